@@ -1,0 +1,9 @@
+"""Sparse representations and dictionary learning for images.
+
+Signals and atoms are columns: ``signals ≈ dictionary @ codes``. The public names are listed in
+``__init__.pyi``, and each is imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,116 @@
+"""Checks and conversions for the public entries. Compiled code trusts what passes here."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Seed = int | np.random.Generator | np.random.SeedSequence | None
+
+
+def real_array(
+    name: str, value: ArrayLike, ndim: Collection[int], *, finite: bool = True
+) -> np.ndarray:
+    """Return `value` as a non-empty float array: float32 stays, all else becomes float64.
+
+    The result may be the caller's own array, in any memory order: never write to it.
+    """
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    if array.dtype.kind not in "buif":
+        found = array.dtype if isinstance(value, np.ndarray) else type(value).__name__
+        raise TypeError(f"{name} must be a dense array of real numbers, got {found}")
+    if array.ndim not in ndim:
+        wanted = " or ".join(f"{n}-D" for n in ndim)
+        raise ValueError(f"{name} must be {wanted}, got shape {array.shape}")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    array = array.astype(np.float32 if array.dtype.type is np.float32 else np.float64, copy=False)
+    if finite:
+        check_peak(name, max(array.max(), -array.min()), array)
+    return array
+
+
+def check_peak(name: str, peak: float, array: np.ndarray) -> None:
+    """Refuse an array whose largest magnitude is not finite, or cannot safely be squared."""
+    if not math.isfinite(peak) and not np.isfinite(array).all():
+        raise ValueError(f"{name} (shape {array.shape}) contains NaN or infinity")
+    limit = 1e15 if array.dtype == np.float32 else 1e70
+    if peak != 0 and not 1 / limit <= peak <= limit:
+        raise ValueError(
+            f"{name} (shape {array.shape}) has a magnitude of {peak:.1e}; "
+            f"rescale it to between {1 / limit:.0e} and {limit:.0e}"
+        )
+
+
+def image_array(name: str, value: ArrayLike, *, finite: bool = True) -> np.ndarray:
+    """Return a grey (height, width) or colour (height, width, channels) float image."""
+    image = real_array(name, value, (2, 3), finite=finite)
+    if image.ndim == 3 and image.shape[2] > 4:
+        raise ValueError(
+            f"{name} must have shape (height, width) or (height, width, channels) "
+            f"with at most 4 channels, got {image.shape}"
+        )
+    return image
+
+
+def coding_problem(
+    dictionary: ArrayLike, signals: ArrayLike, *, name: str = "dictionary", finite: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a 2-D dictionary and 1-D or 2-D signals that match in length and dtype."""
+    dictionary = real_array(name, dictionary, (2,))
+    signals = real_array("signals", signals, (1, 2), finite=finite)
+    if len(dictionary) != len(signals):
+        raise ValueError(
+            f"{name} has shape {dictionary.shape} and signals has shape {signals.shape}, but "
+            "they need the same number of rows: atoms and signals are columns"
+        )
+    dtype = np.result_type(dictionary, signals)
+    return dictionary.astype(dtype, copy=False), signals.astype(dtype, copy=False)
+
+
+def mask_array(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> np.ndarray:
+    """Return a boolean array that has one of the given shapes."""
+    mask = np.asarray(value)
+    if mask.shape not in shapes:
+        wanted = " or ".join(map(str, dict.fromkeys(shapes)))
+        raise ValueError(f"{name} must have shape {wanted}, got {mask.shape}")
+    if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
+        raise ValueError(f"{name} must hold only True and False (or 1 and 0)")
+    return mask.astype(bool, copy=False)
+
+
+def whole_number(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
+    """Return `value` as an int between `low` and `high`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, got {value!r}")
+    _check_range(name, int(value), low, high)
+    return int(value)
+
+
+def real_number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
+    """Return `value` as a finite float between `low` and `high`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, got {value}")
+    _check_range(name, float(value), low, high)
+    return float(value)
+
+
+def one_of(name: str, value: Any, options: Collection[str]) -> str:
+    """Return `value` if it is among `options`."""
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}")
+    return value
+
+
+def _check_range(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        wanted = f"be at least {low}" if high == math.inf else f"run from {low} to {high}"
+        raise ValueError(f"{name} must {wanted}, got {value}")

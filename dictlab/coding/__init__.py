@@ -1,0 +1,1 @@
+"""Coders: from a dictionary and signals to codes."""

@@ -1,0 +1,38 @@
+"""Turn what the sparse coders find into one sparse matrix."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csc_array
+
+
+class CodeBlock(NamedTuple):
+    """The codes of consecutive signals, laid end to end."""
+
+    counts: np.ndarray  # how many atoms each signal uses
+    atoms: np.ndarray  # which ones (int32), ascending within each signal
+    weights: np.ndarray
+    missed: int  # how many signals stayed above the error bound
+
+
+def join_codes(blocks: list[CodeBlock], n_atoms: int) -> csc_array:
+    """Return the blocks side by side, as an (n_atoms, m) matrix."""
+    counts, atoms, weights, _ = zip(*blocks, strict=True)
+    ends = np.concatenate([[0], *counts]).cumsum()
+    if ends[-1] < 2**31:
+        ends = ends.astype(np.int32)
+    shape = (n_atoms, len(ends) - 1)
+    return csc_array((np.concatenate(weights), np.concatenate(atoms), ends), shape=shape)
+
+
+def warn_if_missed(blocks: list[CodeBlock]) -> None:
+    """Tell the caller of a public coder, once, how many signals missed the error bound."""
+    if missed := sum(block.missed for block in blocks):
+        total = sum(len(block.counts) for block in blocks)
+        warnings.warn(
+            f"{missed} of {total} signals cannot be brought within max_error by this dictionary; "
+            "they have their closest fit",
+            RuntimeWarning,
+            stacklevel=3,
+        )

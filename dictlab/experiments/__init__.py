@@ -1,0 +1,1 @@
+"""The protocols of the thesis and the paper: from settings to named results."""

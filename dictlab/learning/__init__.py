@@ -1,0 +1,1 @@
+"""Learners: from signals to a dictionary and codes."""

@@ -1,0 +1,1 @@
+"""Restorers: from a damaged image to a better one."""
