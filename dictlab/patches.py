@@ -124,7 +124,10 @@ def add_patches(
     lefts: np.ndarray,
     size: int,
 ) -> None:
-    """Add each weighted row of `patches` to its place in `total`, and its weight to `cover`."""
+    """Add each weighted row of `patches` to its place in `total`, and its weight to `cover`.
+
+    The vector `weights` has one entry for each patch, or one for each of their values.
+    """
     run = size * total.shape[2]
     totals, covers = total.reshape(len(total), -1), cover.reshape(len(total), -1)
     for p in range(len(tops)):
@@ -132,6 +135,12 @@ def add_patches(
         for i in range(size):
             sums, counts = totals[tops[p] + i, left:], covers[tops[p] + i, left:]
             values = patches[p, i * run :]
-            for j in range(run):
-                sums[j] += weight * values[j]
-                counts[j] += weight
+            if len(weights) == len(tops):
+                for j in range(run):
+                    sums[j] += weight * values[j]
+                    counts[j] += weight
+            else:
+                own = weights[(p * size + i) * run :]
+                for j in range(run):
+                    sums[j] += own[j] * values[j]
+                    counts[j] += own[j]
