@@ -2,7 +2,8 @@
 
 TV(u) is the largest value of ⟨∇u, p⟩ over the fields p with |p| ≤ 1 at each pixel. That makes
 denoising a saddle-point problem, and each step climbs in p, then descends in u. The kernels take
-images as (channels, height, width), and p as its two components `across` and `down`.
+images as (channels, height, width), and p as its components `across` and `down`, which have a
+leading column and a leading row of zeros so that the divergence needs no case for the border.
 """
 
 import math
@@ -46,7 +47,7 @@ def tv_denoise(
         TV(u), subject to ‖u − f‖² ≤ N σ²     given sigma
 
     TV(u) is the sum over the pixels of |∇u|, the Euclidean norm of the differences to the right
-    and downwards. In colour, that norm runs over the channels too, so they share their edges.
+    and downwards. In colour it is the sum over the channels, as in scikit-image.
 
     Parameters
     ----------
@@ -118,11 +119,13 @@ def tv_denoise(
     if flat_cost == 0 or (sigma is not None and 2 * flat_cost <= radius**2):
         return restore(np.zeros_like(f) + flat)
     u[...] = f
-    across, down = np.zeros((2, *f.shape), f.dtype)
+    ahead = f.copy() if robust else u
+    across = np.zeros(np.add(f.shape, (0, 0, 1)), f.dtype)
+    down = np.zeros(np.add(f.shape, (0, 1, 0)), f.dtype)
     check = 5
     for iteration in progress(range(1, max_iter + 1), "TV"):
         climb, descend = _step_sizes(iteration, weight, flat_cost / f.size if robust else None)
-        flow = _step(f, u, across, down, climb, descend, weight, robust)
+        flow = _step(f, u, ahead, across, down, climb, descend, weight, robust)
         due = iteration in (check, max_iter)
         if due or callback is not None:
             cost, variation, bound = _measure(f, u, across, down, weight, robust)
@@ -169,6 +172,7 @@ def _step_sizes(iteration: int, weight: float, deviation: float | None) -> tuple
 def _step(
     f: np.ndarray,
     u: np.ndarray,
+    ahead: np.ndarray,
     across: np.ndarray,
     down: np.ndarray,
     climb: float,
@@ -176,42 +180,37 @@ def _step(
     weight: float,
     robust: bool,
 ) -> float:
-    """Take one step in place, a row at a time so that it stays in the cache; return ‖div p‖²."""
+    """Take one step in place, a row at a time so that it stays in the cache; return ‖div p‖².
+
+    p climbs the gradient of `ahead`: u itself, or for "l1" where u would be one step later.
+    """
     channels, height, width = u.shape
     real = u.dtype.type
+    one, up, along = real(1), real(climb), real(descend)
     pull, keep = real(descend / weight), real(weight / (weight + descend))
-    up, along, ahead, one = real(climb), real(descend), real(robust), real(1)
-    x, y = np.zeros((channels, width), u.dtype), np.zeros((channels, width), u.dtype)
-    px, py = np.zeros(width + 1, u.dtype), np.zeros((channels, width), u.dtype)
-    scale, div = np.zeros(width, u.dtype), np.zeros(width, u.dtype)
     flow = 0.0
-    for i in range(height):
-        below = min(i + 1, height - 1)
-        for c in range(channels):  # (x, y) = p + climb ∇u
-            for j in range(width - 1):
-                x[c, j] = across[c, i, j] + up * (u[c, i, j + 1] - u[c, i, j])
-            for j in range(width):
-                y[c, j] = down[c, i, j] + up * (u[c, below, j] - u[c, i, j])
-            for j in range(width):
-                scale[j] = (scale[j] if c else real(0)) + x[c, j] * x[c, j] + y[c, j] * y[c, j]
-        for j in range(width):  # p = (x, y), shortened to length 1 at most
-            scale[j] = one / np.sqrt(scale[j] if scale[j] > one else one)
-        for c in range(channels):
-            for j in range(width):  # (px, py) = p; for "l1", where p will be one step ahead
-                new = x[c, j] * scale[j]
-                px[j + 1] = new + ahead * (new - across[c, i, j])
-                across[c, i, j] = new
-            for j in range(width):
-                new = y[c, j] * scale[j]
-                above, py[c, j] = py[c, j], new + ahead * (new - down[c, i, j])
-                down[c, i, j] = new
-                div[j] = px[j + 1] - px[j] + py[c, j] - above
-            squares = real(0)
+    for c in range(channels):
+        for i in range(height):
+            here, below = ahead[c, i], ahead[c, min(i + 1, height - 1)]
+            px, py, above = across[c, i], down[c, i + 1], down[c, i]
+            for j in range(width - 1):  # p + climb ∇u, shortened to length 1 at most
+                x = px[j + 1] + up * (here[j + 1] - here[j])
+                y = py[j] + up * (below[j] - here[j])
+                scale = one / np.sqrt(max(x * x + y * y, one))
+                px[j + 1], py[j] = x * scale, y * scale
+            py[-1] = min(max(py[-1] + up * (below[-1] - here[-1]), -one), one)
+
+            row, given, squares = u[c, i], f[c, i], real(0)
             for j in range(width):  # u + descend div p, drawn back towards f
-                offset = u[c, i, j] + along * div[j] - f[c, i, j]
-                offset = offset - min(max(offset, -pull), pull) if robust else keep * offset
-                u[c, i, j] = f[c, i, j] + offset
-                squares += div[j] * div[j]
+                div = px[j + 1] - px[j] + py[j] - above[j]
+                offset = row[j] + along * div - given[j]
+                if robust:
+                    new = given[j] + (offset - min(max(offset, -pull), pull))
+                    here[j] = new + new - row[j]
+                else:
+                    new = given[j] + keep * offset
+                row[j] = new
+                squares += div * div
             flow += squares
     return flow
 
@@ -226,22 +225,17 @@ def _measure(
     it is enough to try 0, f and 1 at each pixel, as the minimiser stays within the range of f.
     """
     channels, height, width = u.shape
-    squares, div = np.zeros(width), np.zeros(width)
     cost = variation = bound = 0.0
-    for i in range(height):
-        below, above = min(i + 1, height - 1), max(i - 1, 0)
-        for c in range(channels):
-            for j in range(width):
-                squares[j] = (squares[j] if c else 0.0) + (u[c, below, j] - u[c, i, j]) ** 2
-                div[j] = across[c, i, j] + down[c, i, j] - (i > 0) * down[c, above, j]
+    for c in range(channels):
+        for i in range(height):
+            row, below, given = u[c, i], u[c, min(i + 1, height - 1)], f[c, i]
+            px, py, above = across[c, i], down[c, i + 1], down[c, i]
             for j in range(width - 1):
-                squares[j] += (u[c, i, j + 1] - u[c, i, j]) ** 2
-                div[j + 1] -= across[c, i, j]
+                variation += np.sqrt((row[j + 1] - row[j]) ** 2 + (below[j] - row[j]) ** 2)
+            variation += abs(below[-1] - row[-1])
             for j in range(width):
-                value, d = f[c, i, j], weight * div[j]
-                offset = u[c, i, j] - value
+                value, d = given[j], weight * (px[j + 1] - px[j] + py[j] - above[j])
+                offset = row[j] - value
                 cost += abs(offset) if robust else offset * offset / 2
                 bound += min(value, -value * d, 1 - value - d) if robust else -d * (value + d / 2)
-        for j in range(width):
-            variation += np.sqrt(squares[j])
     return cost, variation, bound
