@@ -1,21 +1,21 @@
 """K-SVD: learn a dictionary in which every signal has a sparse code."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 
-from .._checks import Seed, coding_problem, real_array, real_number, whole_number
-from .._compute import kernel, map_blocks, progress, single_threaded_blas
-from ..coding._codes import join_codes
+from .._checks import Seed, real_array, real_number, whole_number
+from .._compute import progress, single_threaded_blas
+from ..coding._codes import join_codes, warn_if_missed
 from ..coding.omp import omp_blocks
 from ..dictionaries import unit_columns
+from ._rank_one import find_residual, main_misfits, update_atoms
 from .factorization import Factorization
 
-MAX_STEPS = 256  # of the search for one singular vector, which usually takes under ten
-CALL_WORK = 2**28  # entries that one compiled call may visit: about a tenth of a second
+SPLIT_EVERY = 4  # iterations: the halves of a split atom need time to settle
+OPTIMISM = 2  # a split's first gain understates what it brings once the atoms have settled
 
 
 def ksvd(
@@ -26,158 +26,189 @@ def ksvd(
     max_error: float | None = None,
     n_iter: int = 40,
     init: ArrayLike | None = None,
+    split: bool = True,
     rng: Seed = None,
     callback: Callable[[Factorization], object] | None = None,
 ) -> Factorization:
-    """Learn a dictionary and sparse codes."""
+    """Learn a dictionary and sparse codes by the K-SVD of Aharon, Elad and Bruckstein.
+
+    K-SVD seeks the unit atoms W and the codes H that minimise ``‖V − W H‖`` (Frobenius) with at
+    most `sparsity` non-zero entries in each column of H, or that minimise the number of non-zero
+    entries with ``‖v − W h‖ ≤ max_error`` for each signal. An iteration codes all signals by
+    `omp`, then replaces each atom and its weights by the best rank-one fit to what the other
+    atoms leave of the signals that use it. Between iterations, atoms that no signal uses become
+    the worst-fitted signals. The minimum is local, and as OMP is greedy the error can rise.
+
+    Parameters
+    ----------
+    signals : array_like, shape (n, m)
+    n_atoms : int
+    sparsity : int, optional
+        The most atoms that one signal may use.
+    max_error : float, optional
+        A bound on the Euclidean norm (not squared) of each residual. The last iteration then ends
+        by coding once more, so that the codes returned meet it.
+    n_iter : int
+    init : array_like, shape (n, n_atoms), optional
+        The starting atoms, of any norm. By default they are signals drawn at random, the stronger
+        more often. If the mean signal holds most of the energy, as the brightness of image
+        patches does, it becomes atom 0 and is projected out of the others.
+    split : bool
+        Whether, every fourth iteration, atoms that nearly repeat another or do little work give
+        their places to halves of the atoms that fit their users worst. This escapes many local
+        minima. With False, only unused atoms (exact repeats among them) are replaced.
+    rng : int or numpy.random.Generator, optional
+        Chooses the start.
+    callback : callable, optional
+        Called after each iteration with the `Factorization` so far, which it may keep.
+
+    Returns
+    -------
+    Factorization
+        Atoms of unit norm, codes as a `csc_array`, and the error after each iteration.
+
+    Warns
+    -----
+    RuntimeWarning
+        If `max_error` is the only limit and the learned dictionary cannot meet it.
+
+    Examples
+    --------
+    Four signals on two lines give those two lines.
+
+    >>> signals = [[3, -6, 1, 2], [4, -8, 0, 0]]
+    >>> dictionary, codes, errors = ksvd(signals, 2, sparsity=1, rng=0)
+    >>> sorted(abs(dictionary.T).round(3).tolist())
+    [[0.6, 0.8], [1.0, 0.0]]
+    >>> np.allclose(dictionary @ codes, signals)
+    True
+    """
     signals = real_array("signals", signals, (2,))
-    n_atoms = whole_number("n_atoms", n_atoms)
-    n_iter = whole_number("n_iter", n_iter)
+    n_atoms, n_iter = whole_number("n_atoms", n_atoms), whole_number("n_iter", n_iter)
     if sparsity is None and max_error is None:
-        raise TypeError("ksvd needs sparsity, max_error or both, to know how sparse a code must be")
+        raise TypeError("ksvd needs sparsity, max_error or both, to know how sparse to be")
     limit = len(signals) if sparsity is None else whole_number("sparsity", sparsity)
     bound = 0.0 if max_error is None else real_number("max_error", max_error)
-    rows = np.require(signals.T, requirements="CW")
-    if init is None:
-        rng = np.random.default_rng(rng)
-        init = rng.standard_normal((len(signals), n_atoms)) * 1e-9 * np.abs(rows).max()
-        picked = rows[rng.integers(len(rows), size=n_atoms)].T
-        init += picked - picked.mean(axis=0)
-        init[:, 0] = 1
-    init = coding_problem(init, signals[:, :1], name="init")[0]
-    atoms = np.array(unit_columns(init)[0].T, rows.dtype, order="C")
-    residual, errors = np.empty_like(rows), np.empty(n_iter)
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function, got {callback!r}")
+    if init is not None:
+        init = real_array("init", init, (2,))
+        if init.shape != (len(signals), n_atoms):
+            raise ValueError(
+                f"init must have shape {(len(signals), n_atoms)} for {n_atoms} atoms and signals "
+                f"of shape {signals.shape}, got {init.shape}: atoms and signals are columns"
+            )
+    rng = np.random.default_rng(rng)
+
     with single_threaded_blas():
-        for iteration in progress(range(n_iter), "K-SVD"):
-            codes = join_codes(omp_blocks(atoms.T, rows.T, limit, bound), n_atoms)
-            _find_residual(rows, atoms, codes, residual)
-            uses = codes.tocsr()
-            _update_atoms(residual, atoms, uses)
-            misfit = np.einsum("ij,ij->i", residual, residual)
-            errors[iteration] = np.sqrt(misfit.sum(dtype=np.float64))
-            if callback:
-                callback(Factorization(atoms.T.copy(), uses.tocsc(), errors[: iteration + 1].copy()))
-            if iteration < n_iter - 1:
-                _replace(rows, residual, misfit, atoms, uses)
+        rows = np.require(signals.T, requirements="CW")  # from here on, atoms are rows too
+        start = _draw_start(rows, n_atoms, limit, bound, rng) if init is None else init.T
+        atoms = _unit_atoms(start, rng).astype(rows.dtype, order="C")
+        residual, errors = np.empty_like(rows), np.empty(n_iter)
+
+        def code() -> tuple[csr_array, list]:
+            blocks = omp_blocks(atoms.T, rows.T, limit, bound)
+            codes = join_codes(blocks, n_atoms)
+            find_residual(rows, atoms, codes, residual)
+            return codes.tocsr(), blocks
+
+        for done in progress(range(1, n_iter + 1), "K-SVD"):
+            uses, blocks = code()
+            update_atoms(residual, atoms, uses)
+            if done == n_iter and max_error is not None:
+                uses, blocks = code()
+            misfits = _energies(residual)
+            errors[done - 1] = np.sqrt(misfits.sum(dtype=np.float64))
+            if callback is not None:
+                callback(Factorization(atoms.T.copy(), uses.tocsc(), errors[:done].copy()))
+            if done < n_iter:
+                if split and done % SPLIT_EVERY == 1:
+                    _split_overworked(atoms, uses, residual, misfits)
+                _replace_unused(atoms, uses, rows, misfits, bound)
+    if sparsity is None:
+        warn_if_missed(blocks)
     return Factorization(atoms.T.copy(), uses.tocsc(), errors)
 
 
-def _replace(rows, residual, misfit, atoms, uses):
-    dead = np.flatnonzero(np.diff(uses.indptr) == 0)
-    for k, j in zip(dead, np.argsort(-misfit) if len(dead) else (), strict=False):
-        if misfit[j] > 0:
-            atoms[k] = rows[j] / np.linalg.norm(rows[j])
+def _draw_start(
+    signals: np.ndarray, n_atoms: int, limit: int, bound: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw signals to start from. Atoms stay zero if too few signals are worth drawing."""
+    start = np.zeros((n_atoms, signals.shape[1]))
+    energies = _energies(signals).astype(np.float64)
+    negligible = bound**2 + 64 * np.finfo(signals.dtype).eps * energies
+    mean = unit_columns(signals.mean(axis=0, dtype=np.float64)[:, None])[0][:, 0]
+    along = (signals @ mean.astype(signals.dtype)).astype(np.float64)
+    # Raw patches are nearly parallel, which misleads OMP. With one atom each, they have to be.
+    shared = int(limit > 1 and along @ along > energies.sum() / 2)
+    strengths = np.sqrt(np.maximum(energies - shared * along**2 - negligible, 0))
+    if count := min(n_atoms - shared, np.count_nonzero(strengths)):
+        drawn = rng.choice(len(signals), count, replace=False, p=strengths / strengths.sum())
+        start[shared : shared + count] = signals[drawn] - shared * np.outer(along[drawn], mean)
+    start[:shared] = mean
+    return start
 
 
-def _find_residual(
-    rows: np.ndarray, atoms: np.ndarray, codes: csc_array, residual: np.ndarray
+def _unit_atoms(start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Scale the atoms to unit norm, with a random direction for each that is zero."""
+    atoms = np.array(start, np.float64, order="C")
+    empty = _energies(atoms) == 0
+    atoms[empty] = rng.standard_normal(atoms[empty].shape)
+    return unit_columns(atoms.T)[0].T
+
+
+def _replace_unused(
+    atoms: np.ndarray, uses: csr_array, signals: np.ndarray, misfits: np.ndarray, bound: float
 ) -> None:
-    """Write what the codes leave of each signal into `residual`."""
-
-    def subtract(block: slice) -> None:
-        starts = codes.indptr[block.start : block.stop + 1]
-        _subtract(rows[block], atoms, starts, codes.indices, codes.data, residual[block])
-
-    map_blocks(subtract, len(rows), max(1, 2**20 // rows.shape[1]), "Residuals")
-
-
-def _update_atoms(residual: np.ndarray, atoms: np.ndarray, uses: csr_array) -> None:
-    """Refit each atom and its weights in turn, keeping `residual` up to date."""
-    eps = float(np.finfo(atoms.dtype).eps)
-    for atom, (start, stop) in zip(atoms, pairwise(uses.indptr.tolist()), strict=True):
-        if start < stop:
-            users, weights = uses.indices[start:stop], uses.data[start:stop]
-            steps = min(max(CALL_WORK // (len(users) * len(atom)), 4), MAX_STEPS)
-            for _ in range(MAX_STEPS // steps):  # one call, unless Ctrl-C would have to wait
-                if _refit(residual, users, weights, atom, steps, eps):
-                    break
+    """Make each unused atom one of the signals that fit worst, or that take the most atoms."""
+    unused = np.flatnonzero(np.diff(uses.indptr) == 0)
+    if len(unused):
+        needs = misfits + bound**2 * (np.bincount(uses.indices, minlength=len(signals)) - 1)
+        worst = np.argsort(-needs, kind="stable")[: len(unused)]
+        worst = worst[needs[worst] > np.finfo(atoms.dtype).eps * _energies(signals[worst])]
+        atoms[unused[: len(worst)]] = unit_columns(signals[worst].T)[0].T
 
 
-@kernel
-def _subtract(
-    rows: np.ndarray,
-    atoms: np.ndarray,
-    starts: np.ndarray,
-    chosen: np.ndarray,
-    weights: np.ndarray,
-    residual: np.ndarray,
+def _split_overworked(
+    atoms: np.ndarray, uses: csr_array, residual: np.ndarray, misfits: np.ndarray
 ) -> None:
-    for j in range(len(rows)):
-        for i in range(rows.shape[1]):
-            residual[j, i] = rows[j, i]
-        for p in range(starts[j], starts[j + 1]):
-            _add(residual[j], -weights[p], atoms[chosen[p]])
+    """Move the atoms that are cheapest to lose to where a second atom would gain the most.
+
+    If an atom goes, its users can fall back on the nearest other atom: the loss is its energy
+    times the squared sine between the two. If an atom gets a partner, the pair can also fit the
+    main direction of its users' residuals: the gain is the energy along that direction.
+    """
+    directions, gains = main_misfits(residual, misfits, uses)
+    energies = np.bincount(
+        np.repeat(np.arange(len(atoms)), np.diff(uses.indptr)), uses.data**2, len(atoms)
+    )
+    nearest = _nearest_others(atoms)
+    losses = energies * (1 - np.einsum("ij,ij->i", atoms, atoms[nearest]) ** 2)
+    gains[gains <= np.finfo(atoms.dtype).eps * energies] = 0  # rounding error is no gain
+    settled = energies == 0  # unused atoms are replaced anyway
+    overworked = (k for k in np.argsort(-gains, kind="stable") if not settled[k])
+    for spare in np.argsort(losses, kind="stable"):
+        if settled[spare]:
+            continue
+        settled[spare] = True
+        busy = next(overworked, None)
+        if busy is None or OPTIMISM * gains[busy] <= max(losses[spare], 0):
+            break
+        spread = np.sqrt(gains[busy] / energies[busy]) * directions[busy]
+        halves = np.array([atoms[busy] + spread, atoms[busy] - spread])
+        atoms[[spare, busy]] = unit_columns(halves.T)[0].T
+        settled[[busy, nearest[spare]]] = True
 
 
-@kernel
-def _refit(
-    residual: np.ndarray,
-    users: np.ndarray,
-    weights: np.ndarray,
-    atom: np.ndarray,
-    steps: int,
-    eps: float,
-) -> bool:
-    """Replace one atom and its weights by the best rank-one fit to what its users still need."""
-    for p in range(len(users)):  # E: the users' residuals, with this atom's share put back
-        _add(residual[users[p]], weights[p], atom)
-    converged = _turn_to_singular_vector(residual, users, atom, steps, eps)
-    for p in range(len(users)):  # Eᵀu₁ = σ₁y₁
-        weights[p] = _dot(residual[users[p]], atom)
-        _add(residual[users[p]], -weights[p], atom)
-    return converged
+def _nearest_others(atoms: np.ndarray) -> np.ndarray:
+    """Return the index of the other atom at the smallest angle to each atom."""
+    nearest = []
+    for start in range(0, len(atoms), 256):
+        cosines = np.abs(atoms[start : start + 256] @ atoms.T)
+        np.fill_diagonal(cosines[:, start:], -1)
+        nearest.append(cosines.argmax(axis=1))
+    return np.concatenate(nearest)
 
 
-@kernel
-def _turn_to_singular_vector(
-    rows: np.ndarray, users: np.ndarray, u: np.ndarray, steps: int, eps: float
-) -> bool:
-    n = len(u)
-    work = np.zeros((5, n), u.dtype)
-    au, slope, search, d, ad = work[0], work[1], work[2], work[3], work[4]
-    _scatter(rows, users, u, au)
-    previous = np.inf
-    for _ in range(steps):
-        height = _dot(u, au)
-        for i in range(n):
-            slope[i] = au[i] / height - u[i]
-        steepness = _dot(slope, slope)
-        if not steepness > max(eps, 1e4 * eps * eps):
-            return True
-        for i in range(n):
-            search[i] = slope[i] + steepness / previous * search[i]
-        previous = steepness
-        _add(search, -_dot(search, u), u)
-        length = np.sqrt(_dot(search, search))
-        for i in range(n):
-            d[i] = search[i] / length
-        _scatter(rows, users, d, ad)
-        angle = np.arctan2(2 * _dot(d, au), height - _dot(d, ad)) / 2
-        cos, sin = np.cos(angle), np.sin(angle)
-        for i in range(n):
-            search[i] = length * (cos * d[i] - sin * u[i])
-            u[i] = cos * u[i] + sin * d[i]
-            au[i] = cos * au[i] + sin * ad[i]
-    return False
-
-
-@kernel
-def _scatter(rows: np.ndarray, users: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i] = 0
-    for j in users:
-        _add(out, _dot(rows[j], x), rows[j])
-
-
-@kernel
-def _dot(x: np.ndarray, y: np.ndarray) -> float:
-    total = x.dtype.type(0)
-    for i in range(len(x)):
-        total += x[i] * y[i]
-    return total
-
-
-@kernel
-def _add(x: np.ndarray, scale: float, y: np.ndarray) -> None:
-    for i in range(len(x)):
-        x[i] += scale * y[i]
+def _energies(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
