@@ -96,33 +96,39 @@ def tv_denoise(
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, got {callback!r}")
 
-    # Work on values from 0 to 1, so that the step sizes suit any units.
+    # Work on values from 0 to 1, so that the step sizes suit any units, and in single precision,
+    # at three times the speed, unless its rounding errors would keep the gap from closing.
     low = float(image.min())
     span = float(image.max()) - low
     unit = 1.0 if robust else span
     if span == 0 or amount <= unit * float(np.finfo(image.dtype).eps):
         return image.copy()
-    f = np.subtract(np.moveaxis(np.atleast_3d(image), 2, 0), low, order="C")
-    f *= 1 / span
-    amount = min(amount / unit, sum(f.shape))  # any more gives the same flat image
-    weight, radius = amount, amount * math.sqrt(f.size)
+    planes = np.moveaxis(np.atleast_3d(image), 2, 0)
+    weight = min(amount / unit, sum(planes.shape))  # any more gives the same flat image
+    radius = weight * math.sqrt(image.size)
+    single = tol >= 1e-4 and 1e-3 < weight < (2 if sigma is None else 0.1)
+    f = np.empty(planes.shape, np.float32 if single else np.float64)
+    np.multiply(np.subtract(planes, low, dtype=float), 1 / span, out=f)
 
     def restore(u: np.ndarray) -> np.ndarray:
-        u *= span
-        u += low
-        return np.ascontiguousarray(np.moveaxis(u, 0, 2)).reshape(image.shape)
+        result = np.empty(image.shape, image.dtype)
+        np.subtract(u, f, out=np.moveaxis(np.atleast_3d(result), 2, 0))
+        result *= span
+        return np.add(result, image, out=result)
 
-    # The best flat image is the answer to a large weight or sigma, which PDHG only approaches.
-    flat = np.median(f, (1, 2), keepdims=True) if robust else f.mean((1, 2), keepdims=True)
-    u = f - flat
-    flat_cost = float(np.abs(u).sum()) if robust else _sum_of_squares(u) / 2
+    def flatten() -> np.ndarray:
+        flat = (np.median if robust else np.mean)(image.astype(float), (0, 1))
+        return np.full(image.shape, flat, image.dtype)
+
+    # A flat image is the answer to a large weight or sigma, and PDHG would only approach it.
+    u = f - (np.median if robust else np.mean)(f, (1, 2), keepdims=True)
+    flat_cost = float((np.abs(u) if robust else np.vecdot(u, u) / 2).sum(dtype=float))
     if flat_cost == 0 or (sigma is not None and 2 * flat_cost <= radius**2):
-        return restore(np.zeros_like(f) + flat)
+        return flatten()
     u[...] = f
     ahead = f.copy() if robust else u
-    across = np.zeros(np.add(f.shape, (0, 0, 1)), f.dtype)
-    down = np.zeros(np.add(f.shape, (0, 1, 0)), f.dtype)
-    check = 5
+    across, down = (np.full(np.add(f.shape, pad), 0, f.dtype) for pad in ((0, 0, 1), (0, 1, 0)))
+    check = 6
     for iteration in progress(range(1, max_iter + 1), "TV"):
         climb, descend = _step_sizes(iteration, weight, flat_cost / f.size if robust else None)
         flow = _step(f, u, ahead, across, down, climb, descend, weight, robust)
@@ -131,18 +137,17 @@ def tv_denoise(
             cost, variation, bound = _measure(f, u, across, down, weight, robust)
             objective = cost + weight * variation
         if callback is not None:
-            scale = span * unit
-            state = unit * weight, scale * objective, scale * (objective - bound)
-            callback(TVStep(iteration, restore(u.copy()), *state))
+            state = unit * weight, span * unit * objective, span * unit * (objective - bound)
+            callback(TVStep(iteration, restore(u), *state))
         if due:
             check += max(3, iteration // 8)
-            on_target = sigma is None or abs(math.sqrt(2 * cost) - radius) <= tol * radius
-            if sigma is None and flat_cost - bound <= tol * flat_cost and flat_cost <= objective:
-                return restore(np.zeros_like(f) + flat)
+            if sigma is None and flat_cost <= objective and flat_cost - bound <= tol * flat_cost:
+                return flatten()
+            on_target = sigma is None or 1 - tol <= math.sqrt(2 * cost) / radius <= 1
             if on_target and objective - bound <= tol * objective:
                 break
-        if sigma is not None:  # at the optimum u − f = weight div p, and ‖u − f‖ = radius
-            weight = radius / math.sqrt(flow)
+        if sigma is not None:  # at the optimum u − f = weight div p; aim just inside the bound
+            weight = (1 - tol / 2) * radius / math.sqrt(flow)
     else:
         warnings.warn(
             f"tv_denoise stopped after max_iter={max_iter} steps with a relative duality gap of "
@@ -150,13 +155,7 @@ def tv_denoise(
             RuntimeWarning,
             stacklevel=2,
         )
-    if sigma is not None and 2 * cost > radius**2:
-        u = f + radius / math.sqrt(2 * cost) * (u - f)
     return restore(u)
-
-
-def _sum_of_squares(array: np.ndarray) -> float:
-    return float(np.einsum("cij,cij->ci", array, array).sum(dtype=float))
 
 
 def _step_sizes(iteration: int, weight: float, deviation: float | None) -> tuple[float, float]:
@@ -225,17 +224,25 @@ def _measure(
     it is enough to try 0, f and 1 at each pixel, as the minimiser stays within the range of f.
     """
     channels, height, width = u.shape
+    real = u.dtype.type
+    zero, half, one, w = real(0), real(0.5), real(1), real(weight)
     cost = variation = bound = 0.0
     for c in range(channels):
         for i in range(height):
             row, below, given = u[c, i], u[c, min(i + 1, height - 1)], f[c, i]
             px, py, above = across[c, i], down[c, i + 1], down[c, i]
+            costs, slopes, bounds = zero, abs(below[-1] - row[-1]), zero
             for j in range(width - 1):
-                variation += np.sqrt((row[j + 1] - row[j]) ** 2 + (below[j] - row[j]) ** 2)
-            variation += abs(below[-1] - row[-1])
+                x, y = row[j + 1] - row[j], below[j] - row[j]
+                slopes += np.sqrt(x * x + y * y)
             for j in range(width):
-                value, d = given[j], weight * (px[j + 1] - px[j] + py[j] - above[j])
+                value, d = given[j], w * (px[j + 1] - px[j] + py[j] - above[j])
                 offset = row[j] - value
-                cost += abs(offset) if robust else offset * offset / 2
-                bound += min(value, -value * d, 1 - value - d) if robust else -d * (value + d / 2)
+                if robust:
+                    costs += abs(offset)
+                    bounds += min(value, -value * d, one - value - d)
+                else:
+                    costs += half * offset * offset
+                    bounds -= d * (value + half * d)
+            cost, variation, bound = cost + costs, variation + slopes, bound + bounds
     return cost, variation, bound
