@@ -16,9 +16,9 @@ import numpy as np
 
 from .._compute import kernel
 
-EPS = 2.0**-52
-NOISE = 2.0**-46  # a cosine with the signal below this is rounding error
-MAX_NOISE = 2.0**-35  # and one below this may be, for an atom in the span of the active ones
+RIDGE = 2.0**-45  # added to the squared norm of an atom that all but lies in the others' span
+NOISE = 2 * RIDGE  # a result this small beside its terms counts as rounding error
+SPARE = 8  # room for more active atoms than dimensions, while near twins change places
 
 
 @kernel
@@ -40,13 +40,13 @@ def follow_paths(
     and each signal's error at `bound`. Codes are missing if a path outgrows `kinks`.
     """
     m, (_, n_atoms, n) = len(signals), dictionaries.shape
-    limit, n_stops = min(n, n_atoms), len(penalties) + int(bound >= 0)
+    limit, n_stops = min(n + SPARE, n_atoms), len(penalties) + int(bound >= 0)
     stops, counts = np.empty(m * n_stops, np.int32), np.empty(m * n_stops, np.int32)
     used, values = np.empty(m * n_stops * limit, np.int32), np.empty(m * n_stops * limit)
     active, factor = np.empty(limit, np.int32), np.empty((limit, limit))
     signs, weights, direction = np.empty(limit), np.empty(limit), np.empty(limit)
     half = np.empty(limit)  # factor⁻¹ signs: half of the solve for the direction
-    slopes, scratch, errors = np.empty(n_atoms), np.empty(n_atoms), np.empty(m)
+    slopes, errors = np.empty(n_atoms), np.empty(m)
     fit, drift = np.empty(n), np.empty(n)
     n_codes = n_values = 0
 
@@ -54,8 +54,7 @@ def follow_paths(
         own = p if len(dictionaries) > 1 else 0
         atoms, norms, signal, c = dictionaries[own], lengths[own], signals[p], correlations[p]
         energy = _dot(signal, signal, n)
-        error2, noise = energy, NOISE * math.sqrt(energy)
-        level = 0.0  # λ
+        error2, doubt, level = energy, 0.0, 0.0  # level is λ
         for j in range(n_atoms):
             level = max(level, abs(c[j]))
         k, stop, bound_ahead = np.int64(0), 0, bound >= 0
@@ -69,13 +68,17 @@ def follow_paths(
             else:
                 _combine(atoms, active, direction, k, drift)
                 np.dot(atoms, drift, slopes)
-            for i in range(k):  # true in theory; this clears the rounding error
-                c[active[i]], slopes[active[i]] = signs[i] * level, signs[i]
+            terms = math.sqrt(energy)
+            for i in range(k):
+                j = active[i]
+                c[j], slopes[j] = signs[i] * level, signs[i]  # as they are without rounding
+                terms = max(terms, norms[j] * (abs(weights[i]) + level * abs(direction[i])))
+            noise = max(NOISE * terms, doubt)
 
             # Where it ends. Ties go to the lowest atom, which stops the active set from cycling.
-            atom, end = _next_to_enter(c, slopes, norms, level, noise, scratch)
+            atom, end = _next_to_enter(c, slopes, norms, level, noise)
             end = end if k < limit else 0.0
-            step, leaving = level - end, -1
+            step, leaving = level - end, k
             for i in range(k):
                 if signs[i] * direction[i] < 0:
                     to_zero = max(-weights[i] / direction[i], 0.0)
@@ -111,8 +114,8 @@ def follow_paths(
                 weights[i] += step * direction[i]
             for j in range(n_atoms):
                 c[j] -= step * slopes[j]
-            level = end
-            if leaving >= 0:
+            level, doubt = end, doubt if end == level else 0.0
+            if leaving < k:
                 k -= 1
                 for i in range(leaving, k):
                     active[i], signs[i], weights[i] = active[i + 1], signs[i + 1], weights[i + 1]
@@ -124,34 +127,34 @@ def follow_paths(
                 row[i] = gram[j, atom] if len(gram) else _dot(atoms[j], atoms[atom], n)
             _solve_lower(factor, row, k)
             outside = square - _dot(row, row, k)  # squared distance from the active atoms' span
-            pull = abs(c[atom] - level * slopes[atom]) / norms[atom]
-            if outside < 1e-10 * square and pull < MAX_NOISE * math.sqrt(energy):
-                noise = 2 * max(noise, pull)  # a repeated atom, let in by rounding error
+            sign = 1.0 if c[atom] > 0 else -1.0
+            push = sign - _dot(row, half, k)  # the new weight grows in proportion to this
+            if sign * push <= 0:  # only rounding error asked for this atom: look again without it
+                doubt = 2 * max(noise, abs(c[atom] - level * slopes[atom]) / norms[atom])
                 continue
-            row[k] = math.sqrt(max(outside, 8 * EPS * square))
-            active[k], signs[k], weights[k] = atom, math.copysign(1.0, c[atom]), 0.0
-            half[k] = (signs[k] - _dot(row, half, k)) / row[k]
+            if outside < 1000 * RIDGE * square:
+                outside = max(outside, 0.0) + RIDGE * square
+            row[k] = math.sqrt(outside)
+            active[k], signs[k], weights[k], half[k] = atom, sign, 0.0, push / row[k]
             k += 1
     return stops[:n_codes], counts[:n_codes], used[:n_values], values[:n_values], errors
 
 
 @kernel
 def _next_to_enter(
-    c: np.ndarray, a: np.ndarray, norms: np.ndarray, level: float, noise: float, meets: np.ndarray
+    c: np.ndarray, a: np.ndarray, norms: np.ndarray, level: float, noise: float
 ) -> tuple[int, float]:
     """Return the atom whose correlation reaches ±λ first, and that λ (0 if none does)."""
+    atom, end, step = 0, 0.0, level
     for j in range(len(c)):
-        final = c[j] - level * a[j]  # the correlation at λ = 0, if the piece ran that far
-        closing = 1 - a[j] if final > 0 else 1 + a[j]
-        meet = abs(final) / closing if closing * level > abs(final) else level
-        meets[j] = meet if abs(final) > noise * norms[j] else 0.0
-    bits, top = meets.view(np.int64), 0  # positive floats sort like their bits, which vectorises
-    for j in range(len(c)):
-        top = max(top, bits[j])
-    for j in range(len(c)):
-        if bits[j] == top:
-            return j, min(meets[j], level)
-    return 0, 0.0
+        if abs(c[j] - step * a[j]) > end:  # out of bounds by the earliest kink found so far
+            final = c[j] - level * a[j]  # the correlation at λ = 0, if the piece ran that far
+            if abs(final) > noise * norms[j]:
+                closing = 1 - a[j] if final > 0 else 1 + a[j]
+                meets = abs(final) / closing if closing * level > abs(final) else level
+                if meets > end and closing > 0:
+                    atom, end, step = j, meets, level - meets
+    return atom, end
 
 
 @kernel

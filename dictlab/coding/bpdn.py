@@ -72,6 +72,12 @@ def bpdn(
     RuntimeWarning
         If the dictionary cannot meet `max_error`. Those signals get their closest fit.
 
+    Notes
+    -----
+    The work is done in float64, and the optimality conditions hold to about 1e-13 of the largest
+    correlation, for repeated and nearly parallel atoms too. Precision is lost only where a fit
+    needs weights a million times larger than the signal, which cancel each other.
+
     Examples
     --------
     >>> bpdn(np.eye(3), [2, -2, 0.3], penalty=0.5)
@@ -183,19 +189,23 @@ def bpdn_blocks(
             missed = int(np.sum(errors[over] > radius + slack * np.linalg.norm(rows[over], axis=1)))
         owners = np.arange(len(stops)) // n_stops
         if subsets is not None:
-            used = subsets.T[block][owners.repeat(counts), used].astype(np.int32)
-        found = CodeBlock(counts, used, weights.astype(signals.dtype), missed)
-        if subsets is None and (bound is None or n_stops == 1):
-            return CodeBlock(counts, used.copy(), found.weights, missed)  # frees the spare room
-        codes = join_codes([found], dictionary.shape[1])[:, np.argsort(owners * n_stops + stops)]
-        codes.sum_duplicates()
-        return CodeBlock(np.diff(codes.indptr), codes.indices, codes.data, missed)
+            used = subsets.T[block][owners.repeat(counts), used]
+        places[block].flat = (block.start + owners) * n_stops + stops
+        return CodeBlock(counts, used.astype(np.int32), weights.astype(signals.dtype), missed)
 
+    places = np.empty((m, n_stops), np.int64)  # where each code belongs: the bound's comes any time
     held = n_atoms * (1 if subsets is None else n) + n_stops * limit
     block = max(1, min(BLOCK_VALUES // held, BLOCK_WORK // work, max(32, -(-m // 8))))
     if huge:
-        return [code(slice(p, p + 1)) for p in progress(range(m), "BPDN")]
-    return map_blocks(code, m, block, "BPDN")
+        blocks = [code(slice(p, p + 1)) for p in progress(range(m), "BPDN")]
+    else:
+        blocks = map_blocks(code, m, block, "BPDN")
+    if subsets is None and (bound is None or n_stops == 1):
+        return blocks
+    codes = join_codes(blocks, dictionary.shape[1])[:, np.argsort(places, axis=None)]
+    codes.sum_duplicates()  # also sorts the atoms of a subset
+    missed = sum(block.missed for block in blocks)
+    return [CodeBlock(np.diff(codes.indptr), codes.indices, codes.data, missed)]
 
 
 def _stack(dictionaries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

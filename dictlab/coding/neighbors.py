@@ -143,7 +143,9 @@ def _offer(
     n, k = atoms.shape[1], cosines.shape[1]
     margin, flip = (n + 4) * 2.0**-24, np.float32(-1 if either_sign else 1)
     for first in range(0, len(atoms), TILE):
-        screen = np.dot(rough_signals, rough_atoms[first : first + TILE].T)
+        tile = rough_atoms[first : first + TILE]
+        screen = np.empty((len(signals), len(tile)), np.float32)
+        np.dot(rough_signals, tile.T, screen)
         for p in range(len(signals)):
             heap, names = cosines[p], nearest[p]
             for start in range(0, screen.shape[1], RUN):

@@ -1,0 +1,75 @@
+"""The plots of Wohlberg's paper, for lesson 12 and for ``dictlab reproduce wohlberg``."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..experiments.wohlberg import SNRS, VARIANCES, Scores
+from ..experiments.wohlberg_tables import Case, Results
+from .plots import Plot
+from .style import BLUE, GREEN, VERMILION
+
+ERROR, SIZE = "mean squared error", "atoms per pixel of a block"
+MARKERS = {
+    "NN train": "o",
+    "NN train (nrm)": "s",
+    "KSVD train": "D",
+    "NN test": "^",
+    "KSVD test": "v",
+}
+SHADES = ("#B8DE29", "#55C667", "#1F968B", "#2D708E", "#404788", "#440154")  # viridis, darkening
+
+
+def error_by_penalty(scores: Mapping[str, Scores], title: str) -> Plot:
+    """Plot each method's error against λ, at its best dictionary size (Figs. 1 and 2)."""
+    best = {name: np.nanmin(s.by_penalty, axis=1).argmin() for name, s in scores.items()}
+    curves = {name: s.by_penalty[best[name]] for name, s in scores.items()}
+    plot = _penalty_axes(title, list(curves.values()))
+    for name, (factors, penalties, _, _) in scores.items():
+        label = f"{name}, D{factors[best[name]]}"
+        plot.plot(penalties, curves[name], label=label, marker=MARKERS[name], markersize=4)
+    return plot
+
+
+def sizes_by_penalty(scores: Mapping[str, Scores], method: str) -> Plot:
+    """Plot one method's error against λ, for each dictionary size (Figs. 3 and 4)."""
+    factors, penalties, curves, _ = scores[method]
+    plot = _penalty_axes(method, list(curves))
+    for factor, curve, shade in zip(factors, curves, SHADES, strict=False):
+        plot.plot(penalties, curve, "o-", label=f"D{factor}", color=shade, markersize=3)
+    return plot
+
+
+def error_by_size(scores: Mapping[str, Scores], title: str, *, known_noise: bool = False) -> Plot:
+    """Plot each method's error against the dictionary size, with the best λ or known noise."""
+    plot = _size_axes(title, ERROR, next(iter(scores.values())).factors)
+    for name, s in scores.items():
+        errors = s.known_noise if known_noise else np.nanmin(s.by_penalty, axis=1)
+        plot.plot(s.factors, errors, label=name, marker=MARKERS.get(name, "P"), markersize=4)
+    return plot
+
+
+def relative_error_by_size(results: Results, method: str, size: int) -> Plot:
+    """Plot the error with known noise against the dictionary size, over its minimum (Fig. 5)."""
+    factors = results[Case("Standard", SNRS[0], size, method)].factors
+    plot = _size_axes(
+        f"{method}, {size}x{size} blocks, known noise", "error / least error", factors
+    )
+    for data, style in zip(VARIANCES, ("o-", "s--"), strict=True):
+        for snr, color in zip(SNRS, (BLUE, VERMILION, GREEN), strict=True):
+            errors = results[Case(data, snr, size, method)].known_noise
+            label = f"{data}, {snr} dB"
+            plot.plot(factors, errors / errors.min(), style, label=label, color=color, markersize=4)
+    return plot
+
+
+def _penalty_axes(title: str, curves: list[np.ndarray]) -> Plot:
+    """Return axes that show the bottom of every curve."""
+    least = [np.nanmin(curve) for curve in curves]
+    return Plot(title, "penalty λ", ERROR, xscale="log", ylim=(0.9 * min(least), 1.5 * max(least)))
+
+
+def _size_axes(title: str, ylabel: str, factors: np.ndarray) -> Plot:
+    plot = Plot(title, SIZE, ylabel, xscale="log", xticks=list(factors))
+    plot.settings["xticklabels"] = [str(factor) for factor in factors]
+    return plot
