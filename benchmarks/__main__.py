@@ -32,7 +32,9 @@ def main() -> int:
             ratio = timing.theirs / timing.ours
             target = f"{row.target:g}x" + ("" if ratio >= row.target else " (short)")
             cells = [row.work, row.peer, duration(timing.theirs), duration(timing.ours)]
-            print("|", " | ".join([*cells, f"{ratio:.1f}x", target, timing.quality]), "|", flush=True)
+            print(
+                "|", " | ".join([*cells, f"{ratio:.1f}x", target, timing.quality]), "|", flush=True
+            )
     return failed
 
 

@@ -47,7 +47,9 @@ def race(
     sample = np.arange(0, m, -(-m // 200))
 
     def judge(*answers: np.ndarray) -> str:
-        seen = np.ones(signals.shape[:1] + sample.shape, bool) if known is None else known[:, sample]
+        seen = (
+            np.ones(signals.shape[:1] + sample.shape, bool) if known is None else known[:, sample]
+        )
         ours, theirs = (
             np.linalg.norm(seen * (signals[:, sample] - dictionary @ codes[:, sample]), axis=0)
             for codes in answers

@@ -126,7 +126,9 @@ def sparseness(codes: Codes) -> float:
     """
     sizes = _magnitudes(codes)
     if sizes.shape[0] < 2:
-        raise ValueError(f"codes needs at least 2 rows to be sparse or not, got shape {sizes.shape}")
+        raise ValueError(
+            f"codes needs at least 2 rows to be sparse or not, got shape {sizes.shape}"
+        )
     l1, l2 = sizes.sum(axis=0), np.sqrt((sizes**2).sum(axis=0))
     if not l2.any():
         raise ValueError("codes is all zero, and a zero vector has no sparseness")

@@ -1,0 +1,7 @@
+"""``python -m dictlab`` is the ``dictlab`` command."""
+
+import sys
+
+from .cli import main
+
+sys.exit(main())

@@ -1,0 +1,149 @@
+"""The ``dictlab`` command. Each subcommand imports what it needs, so that help comes at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    passed_on: list[str] = []
+    if words[:1] == ["lab"] and not {"-h", "--help"} & set(words):
+        own = 2 if words[1:] and not words[1].startswith("-") else 1
+        words, passed_on = words[:own], words[own:]
+    args = _parser().parse_args(words, argparse.Namespace(jupyter=passed_on))
+    try:
+        return args.run(args) or 0
+    except (OSError, ValueError) as error:
+        print(f"dictlab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("dictlab: interrupted", file=sys.stderr)
+        return 130
+
+
+def _copy(args: argparse.Namespace) -> None:
+    from .course.handouts import copy_course
+
+    written, kept = copy_course(args.dir, solutions=args.solutions, source=args.masters)
+    if written:
+        kind = "solved" if args.solutions else "unsolved"
+        print(f"Wrote {len(written)} {kind} lesson{'s' * (len(written) > 1)} to {args.dir}")
+    if kept:
+        print(f"Kept as they were in {args.dir}: {', '.join(path.name for path in kept)}")
+        print(
+            "For a fresh copy of a lesson, rename yours and run this again, or name a new folder."
+        )
+
+
+def _lab(args: argparse.Namespace) -> None:
+    from .course.handouts import masters
+
+    _copy(args)
+    os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")  # this environment's kernel comes first
+    from jupyterlab.labapp import LabApp
+
+    first = f"--LabApp.default_url=/lab/tree/{masters()[0].name}"
+    LabApp.launch_instance([f"--ServerApp.root_dir={args.dir.resolve()}", first, *args.jupyter])
+
+
+def _check(args: argparse.Namespace) -> int:
+    from .course.grading import report
+
+    return report(args.notebooks, time_limit=args.timeout, as_csv=args.csv)
+
+
+def _html(args: argparse.Namespace) -> None:
+    from .course.website import write_site
+
+    print(f"Open {write_site(args.dir, solutions=args.solutions, source=args.masters)}")
+
+
+def _thesis(args: argparse.Namespace) -> None:
+    from .course.reports.thesis import reproduce
+
+    reproduce(args.out, train=args.train, test=args.test)
+
+
+def _wohlberg(args: argparse.Namespace) -> None:
+    from .course.reports.wohlberg import reproduce
+
+    reproduce(args.out, train=args.train, test=args.test, blocks=args.blocks, means=args.means)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dictlab", description="A course on sparse representations and dictionary learning."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    about = "copy the lessons and open them in JupyterLab"
+    lab = commands.add_parser(
+        "lab",
+        help=about,
+        description=about,
+        epilog="Further options, such as --port 9000, go to Jupyter.",
+    )
+    lab.add_argument(
+        "dir",
+        nargs="?",
+        type=Path,
+        default=Path("dictlab-course"),
+        metavar="DIR",
+        help="your folder (default: dictlab-course)",
+    )
+    lab.set_defaults(run=_lab, solutions=False, masters=None)
+
+    for name, run, about in (
+        ("copy", _copy, "write the lessons to a folder, keeping the files that exist"),
+        ("html", _html, "write the course as static web pages"),
+    ):
+        command = commands.add_parser(name, help=about, description=about)
+        command.add_argument("dir", type=Path, metavar="DIR")
+        command.add_argument("--solutions", action="store_true", help="include the solutions")
+        command.add_argument(
+            "--masters", type=Path, metavar="DIR", help="start from your own solved lessons"
+        )
+        command.set_defaults(run=run)
+
+    about = "run submitted lessons, which executes their code, and list the exercises that pass"
+    check = commands.add_parser("check", help=about, description=about)
+    check.add_argument(
+        "notebooks", nargs="+", type=Path, metavar="NOTEBOOK", help="a file, or a folder of them"
+    )
+    check.add_argument(
+        "--timeout",
+        type=float,
+        default=300,
+        metavar="SECONDS",
+        help="the limit for each notebook (default: 300)",
+    )
+    check.add_argument("--csv", action="store_true", help="print CSV instead of a table")
+    check.set_defaults(run=_check)
+
+    about = "write a source's tables as CSV and its figures as PNG"
+    sources = commands.add_parser("reproduce", help=about, description=about).add_subparsers(
+        required=True, metavar="SOURCE"
+    )
+    thesis = sources.add_parser("thesis", help="Luukkonen's thesis")
+    paper = sources.add_parser("wohlberg", help="Wohlberg's paper; an interrupted run resumes")
+    for source, run, count in ((thesis, _thesis, None), (paper, _wohlberg, "+")):
+        source.add_argument("--out", type=Path, required=True, metavar="DIR")
+        source.add_argument(
+            "--train", type=Path, nargs=count, metavar="FILE", help="learn from this"
+        )
+        source.add_argument("--test", type=Path, metavar="FILE", help="measure on this")
+        source.set_defaults(run=run)
+    paper.add_argument(
+        "--blocks", type=int, default=2000, metavar="N", help="test blocks (default: 2000)"
+    )
+    paper.add_argument(
+        "--means",
+        choices=("kept", "removed"),
+        default="kept",
+        help="the blocks' means (default: kept)",
+    )
+    return parser

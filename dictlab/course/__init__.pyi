@@ -1,0 +1,13 @@
+from .checking import check as check
+from .controls import choice as choice
+from .controls import slider as slider
+from .controls import toggle as toggle
+from .explorer import explore as explore
+from .mosaics import mosaic as mosaic
+from .pictures import Picture as Picture
+from .pictures import scored as scored
+from .plots import Plot as Plot
+from .plots import curves as curves
+from .stills import show as show
+from .style import COLORS as COLORS
+from .tables import table as table

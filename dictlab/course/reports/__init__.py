@@ -1,0 +1,1 @@
+"""Write the tables and figures of the two sources as files."""

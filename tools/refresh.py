@@ -1,0 +1,38 @@
+"""Run lessons and store their outputs: ``python tools/refresh.py NOTEBOOK...``."""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+
+from dictlab.course.running import client_for
+
+KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def refresh(path: Path) -> None:
+    """Execute `path` in place, keeping nothing that belongs to one machine or one kernel."""
+    notebook = nbformat.read(path, as_version=4)
+    start = time.perf_counter()
+    with tempfile.TemporaryDirectory() as folder:
+        client_for(notebook, Path(folder)).execute()
+    notebook.metadata = {
+        "dictlab": {"lesson": int(path.name[:2])},
+        "kernelspec": KERNEL,
+        "language_info": {"name": "python"},
+    }
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            output.get("data", {}).pop(WIDGET, None)
+    nbformat.write(notebook, path)
+    print(f"{path.name}: {time.perf_counter() - start:.0f} s, {path.stat().st_size // 1000} kB")
+
+
+if __name__ == "__main__":
+    os.environ["TQDM_DISABLE"] = "1"
+    for name in sys.argv[1:]:
+        refresh(Path(name))
