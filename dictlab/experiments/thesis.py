@@ -231,7 +231,7 @@ def run(
     report: Callable[[str], object] = lambda stage: None,
     **settings: Any,
 ) -> Results:
-    """Run the training phase and both tests. `settings` go to `train`; `report` hears each stage."""
+    """Run the training phase and both tests. `settings` go to `train`; `report` names stages."""
     pile, clean = _grey("training_image", training_image), _grey("test_image", test_image)
     methods = [one_of("each of methods", name, (*METHODS, *TV_WEIGHTS)) for name in methods]
     seed = _repeatable(rng)

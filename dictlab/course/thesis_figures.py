@@ -1,0 +1,144 @@
+"""Panels for the results of `dictlab.experiments.thesis`, shared by the lessons and the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ..experiments.thesis import KSVD, NMF, Model, Score, Trial
+from .mosaics import Mosaic, mosaic
+from .pictures import Picture
+from .plots import Plot
+from .style import COLORS, GREY, font
+
+# What the thesis prints, by experiment, method and noise level: ‖V − WH‖ and its own SSIM.
+PRINTED: dict[tuple[str, str, float], tuple[float | None, float]] = {
+    ("Training", NMF, 0): (2.4, 0.99),
+    ("Training", KSVD, 0): (16.4, 0.97),
+    ("Test 1", NMF, 0): (5.03, 0.99),
+    ("Test 1", KSVD, 0): (15.81, 0.96),
+    ("Test 1", NMF, 0.2): (65.71, 0.56),
+    ("Test 1", KSVD, 0.2): (50.17, 0.70),
+    ("Test 1", NMF, 0.7): (125.85, 0.23),
+    ("Test 1", KSVD, 0.7): (110.31, 0.33),
+    ("Test 2", NMF, 0): (43.1, 0.91),
+    ("Test 2", KSVD, 0): (27.0, 0.91),
+    ("Test 2", NMF, 0.1): (None, 0.69),
+    ("Test 2", KSVD, 0.1): (None, 0.82),
+    ("Test 2", "TV", 0.1): (None, 0.85),
+    ("Test 2", NMF, 0.5): (None, 0.34),
+    ("Test 2", KSVD, 0.5): (None, 0.60),
+    ("Test 2", "TV", 0.5): (None, 0.65),
+}
+PRINTED_SPARSENESS = {NMF: 0.36, KSVD: 0.94}
+MEASURES = {
+    "error": "Error: distance from the clean image",
+    "ssim": "SSIM",
+    "sparseness": "Sparseness of H",
+    "noise_share": "Noise atoms' share of all uses",
+}
+
+
+def described(score: Score) -> str:
+    """Return a score as a caption."""
+    return f"error {score.error:.1f} · SSIM {score.ssim:.3f}"
+
+
+def picture(trial: Trial, title: str) -> Picture:
+    """Show the image of a trial, with its score."""
+    return Picture(trial.image, title, described(trial.score))
+
+
+def dictionary(model: Model, title: str = "") -> Mosaic:
+    """Show each atom stretched from black to white; at 15 in a row, atom 120 starts a row."""
+    atoms = model.dictionary
+    low, high = atoms.min(axis=0), atoms.max(axis=0)
+    spans = np.maximum(high - low, np.abs(atoms).max(axis=0) / 2)  # a flat atom stays flat
+    tiles = 0.5 + (atoms - (low + high) / 2) / np.where(spans > 0, spans, 1)
+    count, total = model.fit.dictionary.shape[1], atoms.shape[1]
+    caption = f"Atoms {count} to {total - 1} are noise atoms" if total > count else ""
+    return mosaic(tiles, title or model.method, caption, columns=15, limits=(0, 1))
+
+
+def convergence(models: Mapping[str, Model], **settings: Any) -> Plot:
+    """Plot the training error of each model after each iteration."""
+    top = 1.05 * max(model.fit.errors.max() for model in models.values()) or 1
+    plot = Plot("Training error", "Iteration", "‖V − WH‖", **{"ylim": (0, top)} | settings)
+    for label, model in models.items():
+        plot.plot(np.arange(len(model.fit.errors)) + 1, model.fit.errors, label=label)
+    return plot
+
+
+def by_level(
+    series: Mapping[str, Sequence[Trial]], measure: str, title: str = "", **settings: Any
+) -> Plot:
+    """Plot one of `MEASURES` against the noise level. Labels that end in "Test 1" are dashed."""
+    worst = max(trial.score.error for trials in series.values() for trial in trials)
+    limits = {"ylim": (0, 1.03 * (worst if measure == "error" and worst else 1))}
+    plot = Plot(title, "Noise level (%)", MEASURES[measure], **limits | settings)
+    for (label, trials), marker in zip(series.items(), "osD^vP*X" * len(series), strict=False):
+        values = [getattr(t.score if measure in Score._fields else t, measure) for t in trials]
+        line = "--" if label.endswith("Test 1") else "-"
+        levels = [100 * trial.level for trial in trials]
+        plot.plot(levels, values, line, marker=marker, markersize=4, label=label)
+    return plot
+
+
+def distribution(model: Model, usage: Any, title: str = "", **settings: Any) -> Plot:
+    """Plot an atom distribution, with the noise atoms in grey."""
+    count, shares = model.fit.dictionary.shape[1], 100 * np.asarray(usage)
+    caption = (
+        f"Noise atoms: {shares[count:].sum():.0f} % of all uses" if count < len(shares) else ""
+    )
+    limits = {"xlim": (-2, len(shares) + 1), "height": 190}
+    plot = Plot(title or model.method, "Atom", "Share of uses (%)", caption, **limits | settings)
+    plot.bars(np.arange(count), shares[:count], width=1, color=COLORS[model.method])
+    if count < len(shares):
+        plot.bars(np.arange(count, len(shares)), shares[count:], width=1, color=GREY)
+    return plot
+
+
+def beside_thesis(experiment: str, series: Mapping[str, Sequence[Trial]]) -> "Scoreboard":
+    """Set our scores beside all that the thesis prints for "Training", "Test 1" or "Test 2"."""
+    last = "Sparseness" if experiment == "Training" else None
+    rows = [["Method", "Noise", "Error", "SSIM, thesis's scale", "SSIM", *filter(None, [last])]]
+    for (stage, method, level), (error, similarity) in PRINTED.items():
+        for trial in series.get(method, ()):
+            if stage == experiment and trial.level == level:
+                ours = trial.score
+                errors = f"{ours.error:.1f}" + ("" if error is None else f"  ({error:.1f})")
+                similarities = f"{ours.thesis_ssim:.2f}  ({similarity:.2f})"
+                rows.append(
+                    [method, f"{100 * level:.0f} %", errors, similarities, f"{ours.ssim:.2f}"]
+                )
+                if last:
+                    rows[-1].append(f"{trial.sparseness:.2f}  ({PRINTED_SPARSENESS[method]:.2f})")
+    return Scoreboard(rows, f"{experiment}: our figures, with the thesis's in brackets")
+
+
+@dataclass
+class Scoreboard:
+    """A table drawn as a panel, for figures whose last digits differ from one CPU to another."""
+
+    rows: Sequence[Sequence[str]]  # the header first
+    title: str = ""
+    caption: str = ""
+
+    def render(self, width: int, *, exact: bool = False) -> Image.Image:
+        """Draw the table `width` pixels wide."""
+        needed = [
+            max(map(font(13, bold=True).getlength, texts)) for texts in zip(*self.rows, strict=True)
+        ]
+        lefts = 10 + np.cumsum([0, *np.add(needed, (width - 10 - sum(needed)) / len(needed))])
+        sheet = Image.new("RGB", (width, 26 * len(self.rows) + 4), "white")
+        pen = ImageDraw.Draw(sheet)
+        for index, row in enumerate(self.rows):
+            if index % 2:
+                pen.rectangle((0, 26 * index + 2, width, 26 * index + 27), "#F0F0F0")
+            for left, text in zip(lefts, row, strict=False):
+                pen.text(
+                    (round(left), 26 * index + 15), text, "black", font(13, bold=not index), "lm"
+                )
+        return sheet
