@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from .._checks import Seed, real_array, real_number, whole_number
 from .._compute import map_blocks, progress, single_threaded_blas
-from ..coding._descent import block_rows, descend
+from ..coding._descent import block_rows, descend, single
 from ..dictionaries import unit_columns
 from .factorization import Factorization
 
-BLOCK_WORK = 2**24  # multiplications in one thread's share of a sum over rows
+BLOCK_WORK = 2**24  # multiplications in one thread's share of the residual
 
 
 @single_threaded_blas()
@@ -31,8 +31,8 @@ def nmf(
 
     Minimises ``½ ‖V − W H‖² + penalty * sum(H)`` over ``W ≥ 0`` and ``H ≥ 0``, with the atoms (the
     columns of W) of unit norm. Each iteration improves H and then W by projected gradient steps,
-    as `nnls` takes them. The objective never rises, so without a penalty nor does the error. The
-    problem is not convex: another start gives other atoms.
+    as `nnls` takes them. The objective never rises, so without a penalty nor does the error. Unused
+    and repeated atoms are replaced. The problem is not convex: other starts give other atoms.
 
     Parameters
     ----------
@@ -75,53 +75,95 @@ def nmf(
     init = _non_negative("init", init)
     if init.shape != (n, n_atoms):
         raise ValueError(f"init must have shape {(n, n_atoms)}, got {init.shape}")
+    penalty = min(penalty, 2 * n * float(signals.max()))  # beyond this, every code is zero anyway
 
-    atoms = np.ascontiguousarray(unit_columns(init)[0], dtype)
+    atoms = np.ascontiguousarray(unit_columns(init.astype(float))[0], dtype)
+    atoms[:, ~atoms.any(axis=0)] = n**-0.5
     codes = np.zeros((m, n_atoms), dtype)  # Hᵀ, so that Vᵀ ≈ Hᵀ Wᵀ looks just like V ≈ W H
-    errors = np.empty(n_iter)
+    errors, lowest, converged = np.empty(n_iter), np.inf, False
     for iteration in progress(range(n_iter), "NMF"):
-        _improve(codes, atoms, signals, code_steps, l1=penalty)
-        ridge = penalty * codes.sum(axis=0) if penalty else 0.0
-        _improve(atoms, codes, signals.T, dictionary_steps, ridge=ridge)
-        atoms, norms = unit_columns(atoms)
-        codes *= norms
-        errors[iteration] = _error(signals, atoms, codes)
+        if not converged:
+            *found, error = _alternate(signals, atoms, codes, penalty, code_steps, dictionary_steps)
+            objective = error**2 / 2 + (penalty and penalty * found[1].sum(dtype=float))
+            converged = objective > lowest  # only rounding can do that
+            if not converged:
+                (atoms, codes), lowest, errors[iteration:] = found, objective, error
         if callback is not None:
             callback(Factorization(atoms.copy(), codes.copy().T, errors[: iteration + 1].copy()))
     return Factorization(atoms, codes.T, errors)
 
 
+def _alternate(
+    signals: np.ndarray,
+    atoms: np.ndarray,
+    codes: np.ndarray,
+    penalty: float,
+    code_steps: int,
+    dictionary_steps: int,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the atoms, the codes (as rows) and the error after one iteration."""
+    codes = _improve(codes, atoms, signals, code_steps, l1=penalty)
+
+    # An atom w with codes h will cost penalty * ‖w‖ * sum(h) once it is rescaled to unit norm.
+    # (‖w‖² + 1) / 2 lies above ‖w‖ and touches it at 1, so a step that lowers the objective with
+    # this quadratic in place of ‖w‖ lowers the true one, and the same solver can take it.
+    totals = codes.sum(axis=0)
+    moved = _improve(atoms, codes, signals.T, dictionary_steps, ridge=penalty * totals)
+    moved, norms = unit_columns(moved)
+    alive = moved.any(axis=0)
+    atoms = np.where(alive, moved, atoms)
+    codes *= norms * alive
+    alive &= totals > 0
+    first: dict[bytes, int] = {}
+    for k in np.flatnonzero(alive).tolist():  # equal atoms get equal gradients, and never part
+        if (twin := first.setdefault(atoms[:, k].tobytes(), k)) != k:
+            codes[:, twin] += codes[:, k]
+            codes[:, k], alive[k] = 0, False
+
+    def energies(block: slice) -> np.ndarray:
+        residual = codes[block] @ atoms.T
+        residual -= signals.T[block]
+        return np.einsum("ij,ij->i", residual, residual, dtype=float)
+
+    block = max(64, BLOCK_WORK // atoms.size)
+    misfit = np.concatenate(map_blocks(energies, len(codes), block, "NMF"))
+
+    # An unused atom can change at no cost: aim it at what the worst-fitted signals still lack.
+    unused = np.flatnonzero(~alive)[: len(codes)]
+    if len(unused):
+        worst = np.argsort(-misfit, kind="stable")[: len(unused)]
+        lack, _ = unit_columns(np.maximum(signals[:, worst] - atoms @ codes[worst].T, 0))
+        atoms[:, unused] = np.where(lack.any(axis=0), lack, atoms[:, unused])
+    return atoms, codes, float(np.sqrt(misfit.sum()))
+
+
 def _improve(
-    free: np.ndarray,
+    start: np.ndarray,
     fixed: np.ndarray,
     data: np.ndarray,
     n_steps: int,
     l1: float = 0.0,
     ridge: np.ndarray | float = 0.0,
-) -> None:
-    """Lower ``½ ‖data − fixed @ free.T‖² + sum(l1 * free + ½ ridge * free²)``, in place."""
-    n_atoms = free.shape[1]
-    gram = fixed.T @ fixed
+) -> np.ndarray:
+    """Descend on ``½ ‖data − fixed @ X.T‖² + sum(l1 * X + ½ ridge * X²)`` from ``X = start``."""
+    n_atoms = start.shape[1]
+    block = max(2048, 8 * n_atoms)
+    gram = np.sum(map_blocks(lambda b: fixed[b].T @ fixed[b], len(fixed), block, "NMF"), axis=0)
     gram[np.diag_indices(n_atoms)] += ridge
-    scale = np.sqrt(gram.diagonal())
+    scale = np.sqrt(gram.diagonal())  # measure each unknown in units that make the diagonal 1
     scale[scale == 0] = 1
     gram /= np.outer(scale, scale)
+    factors = (single(gram),)
+    result = np.empty_like(start)
 
     def improve(block: slice) -> None:
-        rows = free[block] * scale
-        descend((gram,), rows, rows @ gram + (l1 - data.T[block] @ fixed) / scale, n_steps)
-        np.divide(rows, scale, out=free[block])
+        rows = start[block] * scale
+        offset = (l1 - data.T[block] @ fixed) / scale
+        descend(factors, lambda h: h @ gram + offset, rows, n_steps)
+        np.divide(rows, scale, out=result[block])
 
-    map_blocks(improve, len(free), block_rows(*free.shape), "NMF")
-
-
-def _error(signals: np.ndarray, atoms: np.ndarray, codes: np.ndarray) -> float:
-    def energy(block: slice) -> float:
-        residual = codes[block] @ atoms.T - signals.T[block]
-        return np.einsum("ij,ij->", residual, residual, dtype=float)
-
-    block = max(64, BLOCK_WORK // atoms.size)
-    return sum(map_blocks(energy, len(codes), block, "NMF")) ** 0.5
+    map_blocks(improve, len(start), block_rows(*start.shape), "NMF")
+    return result
 
 
 def _non_negative(name: str, value: ArrayLike) -> np.ndarray:
