@@ -181,13 +181,11 @@ def _comparable(
     if data_range is not None:
         return a, b, real_number("data_range", data_range, 1e-70, 1e70)
     dtype, other = np.asarray(reference).dtype, np.asarray(image).dtype
-    integers = dtype.kind in "iu" and dtype.itemsize <= 2
-    if integers and not (other.kind == "f" and b.max() <= 1.5 < a.max() / 8):
-        return a, b, 256.0**dtype.itemsize - 1
-    slack = 1e-6  # rounding, as in a weighted sum of white channels
-    if not integers and -slack <= a.min() <= a.max() <= 1 + slack:
-        if other.kind not in "iu" or b.max() <= 1:
-            return a, b, 1.0
+    if dtype.kind in "iu" and dtype.itemsize <= 2:
+        if not (other.kind == "f" and 0 < b.max() <= 2 and a.max() > 16):  # 0..1 against 0..255
+            return a, b, 256.0**dtype.itemsize - 1
+    elif a.min() >= -1e-6 and a.max() <= 1 + 1e-6 and not (other.kind in "iu" and b.max() > 1):
+        return a, b, 1.0
     raise ValueError(
         f"reference ({dtype}) runs from {a.min():g} to {a.max():g} and image ({other}) from "
         f"{b.min():g} to {b.max():g}: put them on one scale, and give its data_range"

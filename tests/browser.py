@@ -28,7 +28,7 @@ OPTIONS = [
 
 @contextmanager
 def lab(folder, *options, python=sys.executable):
-    """Start `dictlab lab` with private settings; yield the process and the address that it prints."""
+    """Start `dictlab lab` with private settings; yield the process and the address it prints."""
     with tempfile.TemporaryDirectory() as home:
         private = {"JUPYTER_CONFIG_DIR": home, "JUPYTER_RUNTIME_DIR": home}
         command = [python, "-m", "dictlab", "lab", str(folder), *OPTIONS, *options]

@@ -67,7 +67,7 @@ def test_lesson_has_all_its_parts(path):
     assert len(labels) >= 2 and re.findall(r"### Exercise (\S+) · ", prose) == labels
     assert prose.count("<summary>Hint</summary>") >= len(labels)
     if path != masters()[-1]:
-        assert f"]({masters()[masters().index(path) + 1].name})" in prose.split("**Next:**")[1]
+        assert f"]({lesson + 1:02}_" in prose.split("**Next:**")[1]
 
 
 def test_links_lead_to_lessons(path):

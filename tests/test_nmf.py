@@ -25,12 +25,18 @@ def assert_valid(signals, result):
 
 
 def test_fits_as_closely_as_scikit_learn_and_no_closer_than_the_svd(patches):
-    result = nmf(patches, 20, n_iter=300, rng=0)
+    result = nmf(patches, 20, rng=0)
     assert_valid(patches, result)
-    assert result.errors.shape == (300,)
+    assert result.errors.shape == (40,)
     peer = NMF(20, init="random", max_iter=1000, tol=1e-3, random_state=0).fit(patches)
     floor = np.linalg.norm(np.linalg.svd(patches, compute_uv=False)[20:])
     assert floor <= result.errors[-1] <= 1.02 * peer.reconstruction_err_
+
+
+def test_momentum_beats_twice_as_many_plain_iterations(patches):
+    pushed = nmf(patches, 40, n_iter=30, momentum=True, rng=0)
+    plain = nmf(patches, 40, n_iter=60, momentum=False, rng=0)
+    assert pushed.errors[-1] < plain.errors[-1]
 
 
 def test_finds_planted_parts():
@@ -49,12 +55,14 @@ def test_finds_planted_parts():
     st.integers(1, 15),
     st.sampled_from([0, 0.01, 0.5]),
     st.sampled_from([np.float32, np.float64]),
+    st.booleans(),
 )
-def test_the_objective_never_rises(seed, shape, n_atoms, penalty, dtype):
+def test_the_objective_never_rises(seed, shape, n_atoms, penalty, dtype, momentum):
     signals = np.maximum(np.random.default_rng(seed).normal(size=shape), 0).astype(dtype)
     signals.flags.writeable = False
     seen = []
-    result = nmf(signals, n_atoms, n_iter=12, penalty=penalty, callback=seen.append, rng=seed)
+    options = {"n_iter": 20, "penalty": penalty, "momentum": momentum, "rng": seed}
+    result = nmf(signals, n_atoms, callback=seen.append, **options)
     assert result.dictionary.dtype == result.codes.dtype == dtype
     for step in seen:
         assert_valid(signals, step)

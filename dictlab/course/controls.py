@@ -55,8 +55,9 @@ def toggle(label: str, *, value: bool = False) -> widgets.Widget:
 
 def reading(control: Any) -> str:
     """Return a control's label and value as text."""
-    if hasattr(control, "label"):
-        return f"{control.description}: {control.label}"
+    if isinstance(control, widgets.SelectionSlider | widgets.Dropdown):
+        option = control.options[control.index]
+        return f"{control.description}: {option[0] if isinstance(option, tuple) else option}"
     if hasattr(control, "readout_format"):
         return f"{control.description}: {control.value:{control.readout_format}}"
     if isinstance(control, widgets.Checkbox):

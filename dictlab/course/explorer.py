@@ -149,6 +149,9 @@ class _Card:
     def draw(self, panel: Panel, width: int, titled: bool) -> None:
         if isinstance(panel, Plot):
             panel.canvas = self.canvas
+        (self.box.add_class if isinstance(panel, Picture) else self.box.remove_class)(
+            "dictlab-picture"
+        )
         picture = panel.render(width)
         # Compressing a photograph takes longer than sending it; drawings shrink at little cost.
         self.image.value = png(picture, effort=0 if isinstance(panel, Picture) else 1)

@@ -17,7 +17,11 @@ from .style import CYCLE, color_of
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
 
-DRAWING = ["plot", "scatter", "step", "errorbar", "fill", "fill_between", "contour", "contourf", "quiver", "imshow", "text", "annotate", "axhline", "axvline", "axline", "axhspan", "axvspan", "hlines", "vlines", "bar", "barh"]
+DRAWING = (
+    *("plot", "scatter", "step", "errorbar", "bar", "barh", "fill", "fill_between"),
+    *("contour", "contourf", "quiver", "imshow", "text", "annotate"),
+    *("axhline", "axvline", "axline", "axhspan", "axvspan", "hlines", "vlines"),
+)
 
 
 class Plot:

@@ -111,7 +111,9 @@ def with_closeups(rows: Rows, x: float, y: float, side: int) -> Rows:
 
 
 def _card(panel: Panel, width: int, titled: bool) -> Image.Image:
-    parts = [panel.render(width, exact=True)]
+    parts = [panel.render(width, exact=True).convert("RGB")]
+    if isinstance(panel, Picture):  # so that a white patch has an edge
+        ImageDraw.Draw(parts[0]).rectangle((0, 0, width - 1, parts[0].height - 1), outline="silver")
     if titled:
         sizes = (n for n in range(13, 8, -1) if font(n, bold=True).getlength(panel.title) <= width)
         parts.insert(0, Image.new("RGB", (width, LINE + 2), "white"))

@@ -1,6 +1,7 @@
 """Non-negative matrix factorisation by alternating projected gradient (NLS-BB-NMF)."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,13 @@ from .factorization import Factorization
 BLOCK_WORK = 2**24  # multiplications in one thread's share of the residual
 
 
+class _State(NamedTuple):
+    atoms: np.ndarray
+    codes: np.ndarray  # Hᵀ, so that Vᵀ ≈ Hᵀ Wᵀ looks just like V ≈ W H
+    error: float
+    objective: float
+
+
 @single_threaded_blas()
 def nmf(
     signals: ArrayLike,
@@ -22,6 +30,7 @@ def nmf(
     n_iter: int = 40,
     penalty: float = 0.0,
     init: ArrayLike | None = None,
+    momentum: bool = False,
     code_steps: int = 20,
     dictionary_steps: int = 40,
     callback: Callable[[Factorization], object] | None = None,
@@ -44,6 +53,9 @@ def nmf(
         In the units of `signals`. The larger it is, the fewer atoms each signal uses.
     init : array_like, shape (n, n_atoms), optional
         The starting atoms, with no negative entry. By default they are uniformly random.
+    momentum : bool
+        Start each iteration further along the last one's change, unless that ends in a higher
+        objective. It reaches a given error in far fewer iterations. The thesis does without it.
     code_steps, dictionary_steps : int
         The gradient steps on H and on W in each iteration.
     callback : callable, optional
@@ -79,18 +91,34 @@ def nmf(
 
     atoms = np.ascontiguousarray(unit_columns(init.astype(float))[0], dtype)
     atoms[:, ~atoms.any(axis=0)] = n**-0.5
-    codes = np.zeros((m, n_atoms), dtype)  # Hᵀ, so that Vᵀ ≈ Hᵀ Wᵀ looks just like V ≈ W H
-    errors, lowest, converged = np.empty(n_iter), np.inf, False
+    now = before = _State(atoms, np.zeros((m, n_atoms), dtype), np.inf, np.inf)
+    errors, streak = np.empty(n_iter), 0
+    steps = code_steps, dictionary_steps
     for iteration in progress(range(n_iter), "NMF"):
-        if not converged:
-            *found, error = _alternate(signals, atoms, codes, penalty, code_steps, dictionary_steps)
-            objective = error**2 / 2 + (penalty and penalty * found[1].sum(dtype=float))
-            converged = objective > lowest  # only rounding can do that
-            if not converged:
-                (atoms, codes), lowest, errors[iteration:] = found, objective, error
+        push = streak / (streak + 3) if momentum else 0  # Nesterov's schedule
+        found = _alternate(signals, *_ahead(before, now, push), penalty, *steps)
+        streak += 1
+        if push and found.objective > now.objective:  # it overshot
+            found, streak = _alternate(signals, now.atoms, now.codes, penalty, *steps), 0
+        if found.objective <= now.objective:  # only rounding can make this fail
+            before, now = now, found
+        errors[iteration] = now.error
         if callback is not None:
-            callback(Factorization(atoms.copy(), codes.copy().T, errors[: iteration + 1].copy()))
-    return Factorization(atoms, codes.T, errors)
+            so_far = errors[: iteration + 1].copy()
+            callback(Factorization(now.atoms.copy(), now.codes.copy().T, so_far))
+    return Factorization(now.atoms, now.codes.T, errors)
+
+
+def _ahead(before: _State, now: _State, push: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the atoms and codes carried on in the direction that they last moved."""
+    if not push:
+        return now.atoms, now.codes
+    atoms, codes = now.atoms - before.atoms, now.codes - before.codes
+    for change, factor in (atoms, now.atoms), (codes, now.codes):
+        change *= push
+        change += factor
+        np.maximum(change, 0, out=change)
+    return unit_columns(atoms)[0], codes
 
 
 def _alternate(
@@ -100,8 +128,8 @@ def _alternate(
     penalty: float,
     code_steps: int,
     dictionary_steps: int,
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the atoms, the codes (as rows) and the error after one iteration."""
+) -> _State:
+    """Improve the codes, then the atoms."""
     codes = _improve(codes, atoms, signals, code_steps, l1=penalty)
 
     # An atom w with codes h will cost penalty * ‖w‖ * sum(h) once it is rescaled to unit norm.
@@ -134,7 +162,9 @@ def _alternate(
         worst = np.argsort(-misfit, kind="stable")[: len(unused)]
         lack, _ = unit_columns(np.maximum(signals[:, worst] - atoms @ codes[worst].T, 0))
         atoms[:, unused] = np.where(lack.any(axis=0), lack, atoms[:, unused])
-    return atoms, codes, float(np.sqrt(misfit.sum()))
+    cost = penalty * codes.sum(dtype=float) if penalty else 0.0
+    error = float(np.sqrt(misfit.sum()))
+    return _State(atoms, codes, error, error**2 / 2 + cost)
 
 
 def _improve(

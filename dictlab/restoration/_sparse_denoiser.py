@@ -19,9 +19,8 @@ from .groups import Estimates, pool_patches
 SIZE = 8
 N_ATOMS = 256
 BOUND = 1.15 * SIZE  # 1.15 times the norm of a patch of noise
-TRAINING_ATOMS = 16  # the most that one patch uses in training, which bounds its time at low noise
-SPLIT = True
-TRAINING_PATCHES = 40_000
+TRAINING_ATOMS = 10  # the most that one patch uses in training, which bounds its time at low noise
+TRAINING_PATCHES = 60_000
 ITERATIONS = 10
 BLOCK = 8192
 
@@ -44,7 +43,6 @@ def learn_dictionary(patches: np.ndarray) -> np.ndarray:
         max_error=BOUND,
         n_iter=ITERATIONS,
         init=fixed_dictionary(),
-        split=SPLIT,
         rng=0,
     ).dictionary
 

@@ -42,7 +42,8 @@ def denoise(
         Of any size and in any units. A constant channel, such as opaque alpha, is kept.
     sigma : float, optional
         The standard deviation of the noise in each channel, in the units of `image`. By default
-        it comes from `estimate_sigma`, so that a clean image is hardly changed.
+        it comes from `estimate_sigma`, so that a clean image is hardly changed. Noise below a
+        millionth of the image's range is left alone.
     method : {"neighbors", "ksvd", "dct"}
         From the most accurate to the fastest.
 
@@ -62,7 +63,7 @@ def denoise(
     sigma = estimate_sigma(image) if sigma is None else real_number("sigma", sigma)
     pixels = np.atleast_3d(image)
     span = max(float(np.ptp(channel)) for channel in np.moveaxis(pixels, 2, 0))
-    if span == 0 or sigma < 1e-9 * span:  # no noise, or none that float32 could show
+    if span == 0 or sigma < 1e-6 * span:  # no noise, or none that float32 could show
         return image.copy()
     sigma = min(sigma, 1e6 * span)  # by here all detail has gone; more would underflow
     forward, back = _colour_axes(pixels)

@@ -1,4 +1,4 @@
-"""Runs inside a lesson's kernel after Run All, and does what nbval cannot: it moves the controls."""
+"""Runs inside a lesson's kernel after Run All, and does what nbval cannot: moves the controls."""
 
 import runpy
 from pathlib import Path

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from ..._checks import one_of, whole_number
-from ..._compute import progress
 from ..._files import replacing
 from ...experiments import wohlberg
 from ...experiments.wohlberg import METHODS, SIZES, SNRS, VARIANCES, DataSet, Experiment, Scores
@@ -138,19 +137,21 @@ def _run(sets: dict[str, DataSet], blocks: int, means: str, folder: Path) -> dic
         print(f"{len(results)} of {len(cases)} cases are done already", flush=True)
 
     experiment, last = None, None
-    for case in progress([case for case in cases if case not in results], "Cases"):
-        variance = VARIANCES[case.data][case.snr]
-        if experiment is None or last is None or (last.data, last.size) != (case.data, case.size):
+    for number, case in enumerate(cases, 1):
+        if case in results:
+            continue
+        data, snr, size, method = case
+        print(f"{number:2}/{len(cases)}  {data}, {size}x{size}, {snr} dB: {method}", flush=True)
+        if experiment is None or last is None or (last.data, last.size) != (data, size):
             experiment = None  # free the old pools first
-            experiment = Experiment(
-                sets[case.data], case.size, variance, blocks=blocks, means=means
-            )
-        elif last.snr != case.snr:
-            experiment = experiment.with_noise(variance)
-        if case.method == "Noise":
+            variance = VARIANCES[data][snr]
+            experiment = Experiment(sets[data], size, variance, blocks=blocks, means=means)
+        elif last.snr != snr:
+            experiment = experiment.with_noise(VARIANCES[data][snr])
+        if method == "Noise":
             results[case] = experiment.noise()
         else:
-            results[case] = experiment.score(case.method, wohlberg.FACTORS)
+            results[case] = experiment.score(method, wohlberg.FACTORS)
         with replacing(files[case]) as draft:
             np.savez(draft, **results[case]._asdict())
         last = case

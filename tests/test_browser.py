@@ -1,0 +1,70 @@
+"""The whole road, in real JupyterLab: from `dictlab lab` to a slider that moves a picture."""
+
+import os
+import signal
+import socket
+import urllib.error
+import urllib.request
+
+import pytest
+from browser import CHROMIUM, chromium, command, drag, lab, open_lesson
+from playwright.sync_api import expect
+
+expect.set_options(timeout=60_000)
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@pytest.mark.skipif(
+    not CHROMIUM and not os.environ.get("DICTLAB_NEED_BROWSER"),
+    reason="neither Chromium nor Chrome is on the PATH",
+)
+def test_a_student_opens_runs_slides_and_comes_back(tmp_path):
+    assert CHROMIUM, "DICTLAB_NEED_BROWSER is set, but there is no browser"
+    with chromium(height=1600) as page:
+        still = page.locator(".jp-RenderedImage img").first
+        explorer = page.locator(".dictlab-explorer").first
+        hint = page.locator(
+            ".jp-OutputArea-child:has(.dictlab-style) + * .jp-OutputArea-output"
+        ).first
+
+        with lab(tmp_path) as (_, address):
+            open_lesson(page, address)
+            expect(page.locator(".jp-Notebook h1")).to_contain_text("Start here")
+            expect(still).to_be_visible()
+            assert "model not found" not in page.inner_text(".jp-Notebook")
+
+            command(page, "notebook:run-all-cells")
+            rebuilt = explorer.locator("img").nth(2)
+            for index, end in ((0, "0.30"), (1, "24")):
+                slider = explorer.locator(".widget-slider").nth(index)
+                slider.scroll_into_view_if_needed()
+                before = rebuilt.get_attribute("src")
+                drag(page, slider, 1.05, steps=50)
+                expect(slider).to_contain_text(end)
+                expect(rebuilt).not_to_have_attribute("src", before)
+            expect(explorer).to_contain_text("PSNR 10.7 dB")  # the last values are the ones drawn
+            expect(explorer.locator("img")).to_have_count(6)
+            assert rebuilt.evaluate("image => image.naturalWidth") == 512
+            expect(still).to_be_hidden()
+            command(page, "docmanager:save")
+            page.goto("about:blank")
+
+        with lab(tmp_path) as (_, address):  # the next day: the widgets' kernel is gone
+            open_lesson(page, address)
+            expect(still).to_be_visible()
+            expect(hint).to_have_css("font-size", "0px")  # in place of "model not found"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a test cannot press Ctrl-C on Windows")
+def test_lab_needs_its_token_avoids_a_busy_port_and_stops_on_ctrl_c(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        with lab(tmp_path, "--port", str(port)) as (process, address):
+            server, token = address.split("/lab")[0], address.split("?")[1]
+            assert not server.endswith(f":{port}")
+            with pytest.raises(urllib.error.HTTPError, match="403"):
+                DIRECT.open(f"{server}/api/contents")
+            with DIRECT.open(f"{server}/api/contents?{token}") as listing:
+                assert b"00_start_here.ipynb" in listing.read()
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0

@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from skimage.restoration import denoise_nl_means
+
+import dictlab as dl
+from dictlab import _compute
+from dictlab.restoration import groups
+from dictlab.restoration._neighbor_denoiser import _mixing
+from dictlab.restoration.denoise import METHODS
+
+CLEAN = dl.sample_image("camera")[120:184, 230:294]
+NOISY = dl.add_gaussian_noise(CLEAN, 0.1, rng=0)
+SMALL = NOISY[:24, :28]
+each_method = pytest.mark.parametrize("method", METHODS)
+
+
+def rms(difference):
+    return np.sqrt(np.mean(np.square(difference)))
+
+
+def test_methods_rank_as_documented_and_beat_non_local_means():
+    scores = [dl.psnr(CLEAN, dl.denoise(NOISY, 0.1, method=method)) for method in METHODS]
+    peer = dl.psnr(CLEAN, denoise_nl_means(NOISY, 5, 6, h=0.08, sigma=0.1))
+    assert scores[0] > scores[1] > scores[2]
+    assert scores[0] > peer + 1
+
+
+def test_dct_method_is_the_textbook_one():
+    atoms, patches = dl.dct_dictionary(8, 256), dl.extract_patches(NOISY, step=1)
+    means = patches.mean(axis=0)
+    fits = atoms @ dl.omp(atoms, patches - means, max_error=1.15 * 8 * 0.1) + means
+    expected = (64 * dl.assemble_patches(fits, NOISY.shape, step=1) + NOISY) / 65
+    assert rms(dl.denoise(NOISY, 0.1, method="dct") - expected) < 1e-4
+
+
+@given(count=st.integers(1, 33), n=st.integers(1, 40), ridge=st.floats(0.5, 100))
+def test_mixing_weights_are_a_ridge_regression(count, n, ridge):
+    group = np.random.default_rng(0).standard_normal((1, count, n)).astype(np.float32)
+    gram = group[0].astype(float) @ group[0].T
+    expected = np.linalg.solve(gram + ridge * np.eye(count), gram)
+    np.testing.assert_allclose(_mixing(group, np.float32([ridge]), 1)[0], expected, atol=1e-4)
+
+
+@each_method
+@pytest.mark.parametrize(("scale", "offset"), [(1e-30, 0), (255, 0), (65535, -1e12)])
+def test_any_units(method, scale, offset):
+    expected = dl.denoise(SMALL, method=method)
+    assert (
+        rms((dl.denoise(scale * SMALL + offset, method=method) - offset) / scale - expected) < 2e-3
+    )
+
+
+@settings(max_examples=40)
+@given(
+    height=st.integers(1, 13),
+    width=st.integers(1, 13),
+    channels=st.sampled_from([(), (1,), (2,), (3,), (4,)]),
+    dtype=st.sampled_from([bool, np.uint8, np.float32, np.float64]),
+    sigma=st.sampled_from([None, 0, 1e-300, 1e-3, 20, 1e300]),
+    method=st.sampled_from(METHODS),
+)
+def test_any_shape_dtype_and_sigma(height, width, channels, dtype, sigma, method):
+    image = np.random.default_rng(0).integers(256, size=(height, width, *channels)).astype(dtype)
+    image.flags.writeable = False
+    result = dl.denoise(image, sigma, method=method)
+    assert result.shape == image.shape and not np.shares_memory(result, image)
+    assert result.dtype == (np.float32 if dtype is np.float32 else np.float64)
+    assert result.min() > -128 and result.max() < 384
+
+
+@each_method
+@pytest.mark.parametrize("shape", [(1, 200), (200, 2), (3, 60), (5, 5), (9, 9)])
+def test_thin_and_tiny_images_are_still_denoised(method, shape):
+    noise = np.random.default_rng(0).standard_normal(shape)
+    assert rms(dl.denoise(noise, 1, method=method)) < 0.75 * rms(noise)
+
+
+@each_method
+def test_memory_order_does_not_matter(method):
+    expected = dl.denoise(SMALL, 0.1, method=method)
+    for flavour in (np.asfortranarray(SMALL), SMALL.tolist(), SMALL[..., None]):
+        np.testing.assert_array_equal(dl.denoise(flavour, 0.1, method=method).squeeze(), expected)
+
+
+@each_method
+def test_colour_beats_denoising_each_channel(method):
+    clean = dl.sample_image("astronaut", color=True)[90:130, 190:230]
+    noisy = dl.add_gaussian_noise(clean, 0.1, rng=0)
+    apart = np.dstack([dl.denoise(noisy[..., c], 0.1, method=method) for c in range(3)])
+    assert dl.psnr(clean, dl.denoise(noisy, 0.1, method=method)) > dl.psnr(clean, apart) + 1
+
+
+@each_method
+def test_grey_saved_as_rgba_is_treated_as_grey(method):
+    result = dl.denoise(np.dstack([SMALL, SMALL, SMALL, np.ones_like(SMALL)]), method=method)
+    grey = dl.denoise(SMALL, method=method)
+    np.testing.assert_allclose(result, np.dstack([grey, grey, grey, np.ones_like(grey)]))
+
+
+@each_method
+def test_clean_images_are_hardly_changed(method):
+    photograph = dl.sample_image("camera")[60:124, 130:194]
+    assert dl.psnr(photograph, dl.denoise(photograph, method=method)) > 50
+    for drawing in (np.full((20, 20), 0.3), np.kron(np.eye(4), np.ones((16, 16)))):
+        np.testing.assert_allclose(dl.denoise(drawing, method=method), drawing, atol=1e-9)
+
+
+@pytest.mark.parametrize("sigma", [1e-2, 1e-4, 2e-6])
+def test_faint_noise_beside_strong_edges_survives_float32(sigma):
+    clean = np.round(2 * CLEAN) / 2
+    assert rms(dl.denoise(dl.add_gaussian_noise(clean, sigma, rng=0), sigma) - clean) < 0.9 * sigma
+
+
+@each_method
+def test_tiles_cost_no_quality(method, monkeypatch):
+    clean = dl.sample_image("camera")[150:190, 200:320]
+    noisy = dl.add_gaussian_noise(clean, 0.1, rng=0)
+    whole = dl.psnr(clean, dl.denoise(noisy, 0.1, method=method))
+    monkeypatch.setattr(groups, "TILE", 60)
+    assert dl.psnr(clean, dl.denoise(noisy, 0.1, method=method)) > whole - 0.05
+
+
+@each_method
+def test_threads_do_not_change_the_result(method, monkeypatch):
+    noisy, results = np.tile(NOISY, (1, 3))[:, :160], []
+    for threads in (1, 3):
+        monkeypatch.setattr(_compute, "thread_count", lambda threads=threads: threads)
+        results.append(dl.denoise(noisy, 0.2, method=method))
+    np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "words"),
+    [
+        ([[np.nan, 1]], {}, "image.*NaN"),
+        (np.ones((0, 4)), {}, "image is empty"),
+        (np.ones(9), {}, "2-D or 3-D"),
+        (np.ones((3, 20, 20)), {}, "at most 4 channels"),
+        (SMALL, {"sigma": -1}, "sigma must be at least 0"),
+        (SMALL, {"sigma": np.inf}, "sigma must be finite"),
+        (SMALL, {"method": "bm3d"}, "'neighbors', 'ksvd', 'dct'"),
+    ],
+)
+def test_bad_input_is_named(image, options, words):
+    with pytest.raises(ValueError, match=words):
+        dl.denoise(image, **options)
