@@ -15,7 +15,7 @@ from .prediction import PatchModel, predict_pixels
 MODEL = PatchModel(size=6, count=32, radius=8)
 TURNS = 12
 CANDIDATES = np.linspace(0, 1, 32, dtype=np.float32)  # the grey values that pixels vote for
-HIGHEST_LEVEL = 0.95
+LOWEST_LEVEL, HIGHEST_LEVEL = 1e-5, 0.95  # the sample may miss a few stuck pixels
 SAMPLE = 384  # the level is judged from at most this many rows and columns
 CHROMA = 0.1  # the variance of a prediction's colour, as a share of that of its brightness
 
@@ -57,9 +57,7 @@ def remove_impulses(image: ArrayLike, level: float | None = None) -> np.ndarray:
     if span == 0 or level == 0:
         return image.copy()
     estimated, salted, together = _survey(pixels)
-    level = min(estimated if level is None else level, HIGHEST_LEVEL)
-    if level == 0:
-        return image.copy()
+    level = min(max(estimated, LOWEST_LEVEL) if level is None else level, HIGHEST_LEVEL)
 
     def restore(tile: tuple[slice, slice]) -> np.ndarray:
         f = ((pixels[tile] - low) / span).astype(np.float32, order="C")
@@ -102,9 +100,14 @@ def _survey(image: np.ndarray) -> tuple[float, bool, bool]:
     extreme = (f == 0) | (f == 1)
 
     def outliers(salted: bool) -> tuple[np.ndarray, float]:
-        guess, _ = _vote(f, 0.5, salted)
-        lowest = minimum_filter(guess, (3, 3, 1)) - 0.3
-        highest = maximum_filter(guess, (3, 3, 1)) + 0.3
+        lowest, highest = np.empty_like(f), np.empty_like(f)
+        for i, j in np.ndindex(2, 2):  # a quarter of the pixels at a time, judged by the rest
+            judged = np.s_[i::2, j::2]
+            voters = np.ones((*f.shape, 1), np.float32)
+            voters[judged] = 0
+            guess, _ = _vote(f, 0.5, salted, voters)
+            lowest[judged] = minimum_filter(guess, (3, 3, 1))[judged] - 0.3
+            highest[judged] = maximum_filter(guess, (3, 3, 1))[judged] + 0.3
         below, above = lowest.clip(0), (1 - highest).clip(0)  # the room for a uniform impulse
         chance = (np.sign(below) + np.sign(above)) / 2 if salted else below + above
         far = (f < lowest) | (f > highest)
@@ -177,7 +180,9 @@ def _likelihood(residual: np.ndarray, variance: np.ndarray | float) -> np.ndarra
     return constant / volume**0.5 / (1 + surprise / 3) ** power
 
 
-def _vote(f: np.ndarray, level: float, salted: bool) -> tuple[np.ndarray, np.ndarray]:
+def _vote(
+    f: np.ndarray, level: float, salted: bool, voters: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return a first mean and variance for each value, from the other pixels around it.
 
     Each of those supports a candidate value by its log-likelihood, were the image flat there.
@@ -194,7 +199,10 @@ def _vote(f: np.ndarray, level: float, salted: bool) -> tuple[np.ndarray, np.nda
 
     def count(rows: slice) -> None:
         above = min(reach, rows.start)
-        own = support[index[rows.start - above : rows.stop + reach]]
+        around = slice(rows.start - above, rows.stop + reach)
+        own = support[index[around]]
+        if voters is not None:
+            own *= voters[around]
         keep = slice(above, above + rows.stop - rows.start)
         votes = correlate1d(own, window, axis=0, mode="constant")[keep]
         votes = 1.6 * (correlate1d(votes, window, axis=1, mode="constant") - own[keep])
