@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so that it can be limited)
 from threadpoolctl import ThreadpoolController
 
@@ -32,6 +33,15 @@ def kernel(function: Callable[..., Any]) -> Any:
     with suppress(RuntimeError):  # numba found nowhere to write
         compiled.enable_caching()
     return compiled
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """Return a copy in C order that starts on a cache line, so that vector loads span only one."""
+    room = np.empty(array.nbytes + 64, np.uint8)
+    start = -room.ctypes.data % 64
+    copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def progress(items: Collection[T], label: str) -> Iterator[T]:

@@ -1,5 +1,7 @@
 """Where the bundled files are, and how to write a file in one piece."""
 
+import csv
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,3 +27,18 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def make_writable_folder(folder: Path) -> None:
+    """Make `folder` if need be, and find out now, before long work, that it takes files."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise type(error)(f"cannot write to {str(folder)!r}: {error.strerror}") from None
+
+
+def write_csv(path: Path, lines: list[tuple[object, ...]]) -> None:
+    """Write a CSV file in one piece."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(lines)

@@ -69,7 +69,7 @@ def load_image(
             raise TypeError(f"source must be a path, bytes or a binary file object, got {kind}")
         name = repr(file.name) if hasattr(file, "name") else "the file"
         with _decoding(name):
-            picture = Image.open(file, formats=READABLE)
+            picture: Image.Image = Image.open(file, formats=READABLE)
             if max_side:
                 picture.draft(None, (2 * max_side, 2 * max_side))  # JPEG can decode less
             picture.load()

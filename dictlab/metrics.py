@@ -1,18 +1,18 @@
 """Measures of an image against its reference, and of a matrix of codes."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ._checks import image_array, real_array, real_number
+from ._checks import check_peak, image_array, real_array, real_number
 from ._compute import kernel, map_blocks
 
 WINDOW = 11  # the side of SSIM's Gaussian window, whose standard deviation is 1.5 pixels
 
-Codes = ArrayLike | sparse.sparray | sparse.spmatrix
+Codes: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 
 
 def psnr(reference: ArrayLike, image: ArrayLike, *, data_range: float | None = None) -> float:
@@ -36,8 +36,12 @@ def psnr(reference: ArrayLike, image: ArrayLike, *, data_range: float | None = N
     20.0
     """
     reference, image, data_range = _comparable(reference, image, data_range)
-    difference = np.subtract(reference, image, dtype=np.float64).ravel("K")
-    error = float(np.einsum("i,i->", difference, difference)) / difference.size
+    rows, total = max(1, 2**15 * len(image) // image.size), 0.0  # as many as stay in the cache
+    for top in range(0, len(image), rows):
+        strip = slice(top, top + rows)
+        difference = np.subtract(reference[strip], image[strip], dtype=np.float64).ravel("K")
+        total += float(np.einsum("i,i->", difference, difference))
+    error = total / image.size
     return 10 * math.log10(data_range**2 / error) if error else math.inf
 
 
@@ -99,7 +103,7 @@ def ssim_map(
 
     def score(rows: slice) -> None:
         strips = [x[rows.start : rows.stop + WINDOW - 1] for x in (reference, image)]
-        a, b = (np.require(x, np.float64, "CW").reshape(len(x), -1) for x in strips)
+        a, b = (np.require(x, np.float64, ["C", "W"]).reshape(len(x), -1) for x in strips)
         _score_windows(a, b, bell, data_range, scores.reshape(len(scores), -1)[rows])
 
     map_blocks(score, len(scores), max(64, 2**16 // width), "SSIM")
@@ -175,19 +179,24 @@ def _comparable(
     reference: ArrayLike, image: ArrayLike, data_range: float | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Return two float arrays of one shape, and the range of their scale."""
-    a, b = real_array("reference", reference, (1, 2, 3)), real_array("image", image, (1, 2, 3))
+    a, b = (
+        real_array("reference", reference, (1, 2, 3), finite=False),
+        real_array("image", image, (1, 2, 3)),
+    )
+    low, high = a.min(), a.max()
+    check_peak("reference", max(high, -low), a)
     if a.shape != b.shape:
         raise ValueError(f"reference has shape {a.shape}, but image has shape {b.shape}")
     if data_range is not None:
         return a, b, real_number("data_range", data_range, 1e-70, 1e70)
     dtype, other = np.asarray(reference).dtype, np.asarray(image).dtype
     if dtype.kind in "iu" and dtype.itemsize <= 2:
-        if not (other.kind == "f" and 0 < b.max() <= 2 and a.max() > 16):  # 0..1 against 0..255
+        if not (other.kind == "f" and 0 < b.max() <= 2 and high > 16):  # 0..1 against 0..255
             return a, b, 256.0**dtype.itemsize - 1
-    elif a.min() >= -1e-6 and a.max() <= 1 + 1e-6 and not (other.kind in "iu" and b.max() > 1):
+    elif low >= -1e-6 and high <= 1 + 1e-6 and not (other.kind in "iu" and b.max() > 1):
         return a, b, 1.0
     raise ValueError(
-        f"reference ({dtype}) runs from {a.min():g} to {a.max():g} and image ({other}) from "
+        f"reference ({dtype}) runs from {low:g} to {high:g} and image ({other}) from "
         f"{b.min():g} to {b.max():g}: put them on one scale, and give its data_range"
     )
 

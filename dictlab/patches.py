@@ -37,7 +37,9 @@ def extract_patches(image: ArrayLike, size: int = 8, *, step: int | None = None)
     image = image_array("image", image, finite=False)
     size = whole_number("size", size)
     tops, lefts = patch_corners(image.shape, size, step)
-    return gather_patches(np.atleast_3d(np.require(image, requirements="CW")), tops, lefts, size).T
+    return gather_patches(
+        np.atleast_3d(np.require(image, requirements=["C", "W"])), tops, lefts, size
+    ).T
 
 
 def assemble_patches(
@@ -82,7 +84,7 @@ def assemble_patches(
         )
     total = np.zeros((height, width, channels), patches.dtype)
     cover = np.zeros_like(total)
-    rows = np.require(patches.T, requirements="CW")
+    rows = np.require(patches.T, requirements=["C", "W"])
     add_patches(total, cover, rows, np.ones(len(rows), rows.dtype), tops, lefts, size)
     total /= cover
     return total.reshape(shape)

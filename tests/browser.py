@@ -5,11 +5,14 @@ import queue
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from playwright.sync_api import sync_playwright
 
@@ -48,10 +51,21 @@ def lab(folder, *options, python=sys.executable):
 
         threading.Thread(target=listen, daemon=True).start()
         try:
-            yield process, addresses.get(timeout=120)
+            address = addresses.get(timeout=120)
+            wait_for_port(urlsplit(address).port)  # Jupyter prints it just before it listens
+            yield process, address
         finally:
             process.send_signal(signal.SIGTERM)
             process.wait(60)
+
+
+def wait_for_port(port):
+    for _ in range(600):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    raise TimeoutError(f"nothing listens on port {port}")
 
 
 @contextmanager

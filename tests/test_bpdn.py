@@ -266,5 +266,5 @@ def test_objective_matches_spgl1():
     spgl1 = pytest.importorskip("spgl1")
     W, V = problem(m=3)
     for v in V.T:
-        theirs = spgl1.spg_bpdn(W, v, 1.0, opt_tol=1e-9, iter_lim=5000)[0]
+        theirs = spgl1.spg_bpdn(W, v, 1.0, opt_tol=1e-9, dec_tol=1e-10, iter_lim=5000)[0]
         assert abs(dl.bpdn(W, v, max_error=1)).sum() == pytest.approx(abs(theirs).sum(), rel=1e-5)

@@ -118,7 +118,7 @@ def test_missing_file(tmp_path):
 
 def test_saving_clips_overshoot_and_refuses_another_scale(tmp_path):
     save_image(tmp_path / "a.png", [[1.004, -0.01]])
-    with pytest.raises(ValueError, match="divide a 0..255 float image by 255"):
+    with pytest.raises(ValueError, match=r"divide a 0..255 float image by 255"):
         save_image(tmp_path / "a.png", PIXELS.astype(float))
     assert_array_equal(load_image(tmp_path / "a.png"), [[1, 0]])
 

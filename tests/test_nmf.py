@@ -24,10 +24,11 @@ def assert_valid(signals, result):
     assert errors[-1] == pytest.approx(error, abs=1e-6 * float(np.linalg.norm(signals)))
 
 
-def test_fits_as_closely_as_scikit_learn_and_no_closer_than_the_svd(patches):
-    result = nmf(patches, 20, rng=0)
+@pytest.mark.parametrize(("momentum", "n_iter"), [(True, 40), (False, 300)])
+def test_fits_as_closely_as_scikit_learn_and_no_closer_than_the_svd(patches, momentum, n_iter):
+    result = nmf(patches, 20, n_iter=n_iter, momentum=momentum, rng=0)
     assert_valid(patches, result)
-    assert result.errors.shape == (40,)
+    assert result.errors.shape == (n_iter,)
     peer = NMF(20, init="random", max_iter=1000, tol=1e-3, random_state=0).fit(patches)
     floor = np.linalg.norm(np.linalg.svd(patches, compute_uv=False)[20:])
     assert floor <= result.errors[-1] <= 1.02 * peer.reconstruction_err_

@@ -37,5 +37,5 @@ def test_scales_with_the_image(height, width, scale):
 
 
 def test_bad_input_is_named():
-    with pytest.raises(ValueError, match="image.*NaN"):
+    with pytest.raises(ValueError, match=r"image.*NaN"):
         dl.estimate_sigma([[1, np.nan]])

@@ -26,6 +26,17 @@ def join_codes(blocks: list[CodeBlock], n_atoms: int) -> csc_array:
     return csc_array((np.concatenate(weights), np.concatenate(atoms), ends), shape=shape)
 
 
+def codes_like(
+    signals: np.ndarray, blocks: list[CodeBlock], n_atoms: int
+) -> csc_array | np.ndarray:
+    """Return what a public coder does: a sparse matrix, or a dense vector for a 1-D signal."""
+    if signals.ndim == 2:
+        return join_codes(blocks, n_atoms)
+    code = np.zeros(n_atoms, signals.dtype)
+    code[blocks[0].atoms] = blocks[0].weights
+    return code
+
+
 def warn_if_missed(blocks: list[CodeBlock]) -> None:
     """Tell the caller of a public coder, once, how many signals missed the error bound."""
     if missed := sum(block.missed for block in blocks):

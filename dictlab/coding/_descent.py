@@ -24,8 +24,8 @@ RUN_WORK = 2**31  # multiplications in one compiled call: about a tenth of a sec
 
 
 def block_rows(n_rows: int, n_atoms: int) -> int:
-    """Return how many problems to solve together, so that they stay in the cache."""
-    return min(max(32, 2**14 // n_atoms), max(32, -(-n_rows // 4)))
+    """Return how many problems to solve together: within the cache, and worth a thread's turn."""
+    return max(32, min(2**14 // n_atoms, max(2**12 // n_atoms, -(-n_rows // 4))))
 
 
 def single(matrix: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ zero and its atom leaves. Atoms and signals are rows here, and always float64.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def follow_paths(
     active, factor = np.empty(limit, np.int32), np.empty((limit, limit))
     signs, weights, direction = np.empty(limit), np.empty(limit), np.empty(limit)
     half = np.empty(limit)  # factor⁻¹ signs: half of the solve for the direction
-    slopes, errors = np.empty(n_atoms), np.empty(m)
+    slopes, meets, errors = np.empty(n_atoms), np.empty(n_atoms), np.empty(m)
     fit, drift = np.empty(n), np.empty(n)
     n_codes = n_values = 0
 
@@ -54,10 +55,9 @@ def follow_paths(
         own = p if len(dictionaries) > 1 else 0
         atoms, norms, signal, c = dictionaries[own], lengths[own], signals[p], correlations[p]
         energy = _dot(signal, signal, n)
-        error2, doubt, level = energy, 0.0, 0.0  # level is λ
-        for j in range(n_atoms):
-            level = max(level, abs(c[j]))
-        k, stop, bound_ahead = np.int64(0), 0, bound >= 0
+        error2, doubt, level = energy, 0.0, abs(c[_largest(c)])  # level is λ
+        k: Any = np.int64(0)  # given a plain 0, numba would compile each helper twice
+        stop, bound_ahead = 0, bound >= 0
 
         for kink in range(len(kinks)):
             kinks[kink] = level
@@ -76,7 +76,7 @@ def follow_paths(
             noise = max(NOISE * terms, doubt)
 
             # Where it ends. Ties go to the lowest atom, which stops the active set from cycling.
-            atom, end = _next_to_enter(c, slopes, norms, level, noise)
+            atom, end = _next_to_enter(c, slopes, norms, level, noise, meets)
             end = end if k < limit else 0.0
             step, leaving = level - end, k
             for i in range(k):
@@ -142,19 +142,27 @@ def follow_paths(
 
 @kernel
 def _next_to_enter(
-    c: np.ndarray, a: np.ndarray, norms: np.ndarray, level: float, noise: float
+    c: np.ndarray, a: np.ndarray, norms: np.ndarray, level: float, noise: float, meets: np.ndarray
 ) -> tuple[int, float]:
     """Return the atom whose correlation reaches ±λ first, and that λ (0 if none does)."""
-    atom, end, step = 0, 0.0, level
     for j in range(len(c)):
-        if abs(c[j] - step * a[j]) > end:  # out of bounds by the earliest kink found so far
-            final = c[j] - level * a[j]  # the correlation at λ = 0, if the piece ran that far
-            if abs(final) > noise * norms[j]:
-                closing = 1 - a[j] if final > 0 else 1 + a[j]
-                meets = abs(final) / closing if closing * level > abs(final) else level
-                if meets > end and closing > 0:
-                    atom, end, step = j, meets, level - meets
-    return atom, end
+        final = c[j] - level * a[j]  # the correlation at λ = 0, if the piece ran that far
+        closing = 1 - a[j] if final > 0 else 1 + a[j]
+        enters = (abs(final) > noise * norms[j]) & (closing > 0)
+        meets[j] = min(abs(final) / closing, level) if enters else 0.0
+    atom = _largest(meets)
+    return atom, meets[atom]
+
+
+@kernel
+def _largest(values: np.ndarray) -> int:
+    """Return ``argmax(abs(values))``. Magnitudes sort as their bits do, and integers vectorise."""
+    top, first = 0, len(values) - 1
+    for j in range(len(values)):
+        top = max(top, int(np.float64(abs(values[j])).view(np.int64)))
+    for j in range(len(values)):
+        first = min(first, j if np.float64(abs(values[j])).view(np.int64) == top else len(values))
+    return first
 
 
 @kernel
@@ -169,9 +177,9 @@ def _level_at_bound(
     for i in range(len(signal)):
         floor += (signal[i] - fit[i] - level * drift[i]) ** 2
         speed += drift[i] ** 2
-    if floor > bound**2:
+    if floor > bound**2 * (1 + NOISE):
         return 0.0, math.sqrt(floor)
-    return math.sqrt((bound**2 - floor) / speed) if speed > 0 else level, bound
+    return math.sqrt(max(bound**2 - floor, 0.0) / speed) if speed > 0 else level, bound
 
 
 @kernel
@@ -207,15 +215,17 @@ def _combine(
     """Set ``out = weights[:k] @ rows[which[:k]]``, four rows at a time to save memory traffic."""
     for j in range(len(out)):
         out[j] = 0.0
-    for i in range(0, k - 3, 4):
-        a, b, c, d = which[i], which[i + 1], which[i + 2], which[i + 3]
-        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+    for i in range(0, k, 4):
+        p, q, r = min(i + 1, k - 1), min(i + 2, k - 1), min(i + 3, k - 1)  # repeats get no weight
+        a, b, c, d = which[i], which[p], which[q], which[r]
+        wa, wb, wc, wd = (
+            weights[i],
+            weights[p] * (p > i),
+            weights[q] * (q > p),
+            weights[r] * (r > q),
+        )
         for j in range(len(out)):
             out[j] += wa * rows[a, j] + wb * rows[b, j] + wc * rows[c, j] + wd * rows[d, j]
-    for i in range(k - k % 4, k):
-        a, wa = which[i], weights[i]
-        for j in range(len(out)):
-            out[j] += wa * rows[a, j]
 
 
 @kernel

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 
 from .._checks import coding_problem, real_number
-from .._compute import map_blocks, progress, single_threaded_blas
-from ._codes import CodeBlock, join_codes, warn_if_missed
+from .._compute import aligned, map_blocks, progress, single_threaded_blas
+from ._codes import CodeBlock, codes_like, join_codes, warn_if_missed
 from ._homotopy import follow_paths
 from .neighbors import index_array
 
@@ -100,8 +100,7 @@ def bpdn(
         subsets = subsets.reshape(len(subsets), -1)
     blocks = bpdn_blocks(dictionary, signals.reshape(len(signals), -1), penalties, bound, subsets)
     warn_if_missed(blocks)
-    codes = join_codes(blocks, dictionary.shape[1])
-    return codes if signals.ndim == 2 else codes.toarray().ravel()
+    return codes_like(signals, blocks, dictionary.shape[1])
 
 
 def bpdn_path(dictionary: ArrayLike, signal: ArrayLike, *, min_penalty: float = 0.0) -> BpdnPath:
@@ -164,14 +163,14 @@ def bpdn_blocks(
     if subsets is None:
         shared = _stack(dictionary.T[None])
         if 64 * m > n_atoms <= MAX_GRAM_ATOMS:  # enough signals to repay the Gram matrix
-            gram = shared[0][0] @ shared[0][0].T
+            gram = aligned(shared[0][0] @ shared[0][0].T)
     work = 2 * limit * n_atoms * (limit // 2 + 8 if len(gram) else n + 8)
     # Where one path alone could take seconds, Python runs the outer loop, so that Ctrl-C is heard.
     huge = work > 8 * BLOCK_WORK
     follow = follow_paths.py_func if huge else follow_paths
 
     def code(block: slice) -> CodeBlock:
-        rows = np.require(signals.T[block], np.float64, "CW")
+        rows = np.require(signals.T[block], np.float64, ["C", "W"])
         if subsets is None:
             atoms, norms = shared
             start = rows @ atoms[0].T
@@ -190,7 +189,7 @@ def bpdn_blocks(
         owners = np.arange(len(stops)) // n_stops
         if subsets is not None:
             used = subsets.T[block][owners.repeat(counts), used]
-        places[block].flat = (block.start + owners) * n_stops + stops
+        places[block].ravel()[:] = (block.start + owners) * n_stops + stops
         return CodeBlock(counts, used.astype(np.int32), weights.astype(signals.dtype), missed)
 
     places = np.empty((m, n_stops), np.int64)  # where each code belongs: the bound's comes any time
@@ -210,7 +209,7 @@ def bpdn_blocks(
 
 def _stack(dictionaries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return (count, n_atoms, n) atoms as the solver takes them, and their norms."""
-    atoms = np.require(dictionaries, np.float64, "CW")
+    atoms = np.require(dictionaries, np.float64, ["C", "W"])
     return atoms, np.sqrt(np.vecdot(atoms, atoms))
 
 

@@ -104,8 +104,9 @@ def index_array(name: str, value: ArrayLike, size: int) -> np.ndarray:
 
 def _with_rough_copy(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows in float64, the reciprocals of their norms, and unit rows in float32."""
-    rows = np.require(rows, np.float64, "CW")
-    return rows, *_normalise(rows)
+    rows = np.require(rows, np.float64, ["C", "W"])
+    scales, rough = _normalise(rows)
+    return rows, scales, rough
 
 
 @kernel

@@ -12,7 +12,7 @@ from scipy.sparse import csc_array
 from .._checks import check_peak, coding_problem, mask_array, real_number, whole_number
 from .._compute import kernel, map_blocks, single_threaded_blas
 from ..dictionaries import unit_columns
-from ._codes import CodeBlock, join_codes, warn_if_missed
+from ._codes import CodeBlock, codes_like, warn_if_missed
 
 BATCH = 128  # signals correlated in one product: few enough to stay in the cache
 BLOCK_WORK = 2**29  # the most multiplications in one thread's turn: some tenths of a second
@@ -75,8 +75,7 @@ def omp(
     blocks = omp_blocks(dictionary, columns, limit, bound, known)
     if sparsity is None:
         warn_if_missed(blocks)
-    codes = join_codes(blocks, dictionary.shape[1])
-    return codes if signals.ndim == 2 else codes.toarray().ravel()
+    return codes_like(signals, blocks, dictionary.shape[1])
 
 
 @single_threaded_blas()
@@ -104,7 +103,7 @@ def omp_blocks(
             rows = np.where(known.T[block], rows, 0)
             seen = known.T[block].astype(unit.dtype, order="C")
             visible = seen @ squares  # the squared norm of each atom on each signal's entries
-        rows = np.require(rows, requirements="CW")
+        rows = np.require(rows, requirements=["C", "W"])
         *found, peak = _code_rows(unit, norms, gram, rows, seen, visible, limit, bound, eps)
         peaks.append(peak)
         return CodeBlock(*found)
@@ -271,5 +270,5 @@ def _strongest(values: np.ndarray) -> int:
     best = 0
     for j in range(len(values)):
         bits = np.float64(values[j]).view(np.int64)
-        best = max(best, (bits & 0x7FFFFFFFFF000000) | (0xFFFFFF - j))
+        best = max(best, int(bits & 0x7FFFFFFFFF000000) | (0xFFFFFF - j))
     return 0xFFFFFF - (best & 0xFFFFFF)

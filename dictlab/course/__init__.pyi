@@ -10,4 +10,5 @@ from .plots import Plot as Plot
 from .plots import curves as curves
 from .stills import show as show
 from .style import COLORS as COLORS
+from .tables import Scoreboard as Scoreboard
 from .tables import table as table

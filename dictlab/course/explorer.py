@@ -22,8 +22,7 @@ from .stills import (
     closeup_place,
     panel_width,
     png,
-    still,
-    still_bundle,
+    show,
     with_closeups,
 )
 from .style import PAGE
@@ -135,7 +134,7 @@ class Explorer:
         hint = {"text/plain": "Run the lesson up to this cell to get the controls."}
         display(self.widget._repr_mimebundle_() | hint, raw=True)
         heading = "  ·  ".join(filter(None, map(reading, self.controls.values())))
-        display(still_bundle(still(self._shown(), heading=heading)), raw=True)
+        show(self._shown(), heading=heading)
 
 
 class _Card:

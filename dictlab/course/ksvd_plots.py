@@ -26,7 +26,9 @@ def clusters(points: np.ndarray, vectors: np.ndarray, title: str, *, lines: bool
     weights = vectors.T @ points if lines else np.ones((vectors.shape[1], 1))
     misfits = np.sum((points[:, None] - vectors[:, :, None] * weights) ** 2, axis=0)
     caption = f"error {np.sqrt(misfits.min(axis=0).sum()):.1f}"
-    plot = Plot(title, "First entry", "Second entry", caption, xlim=(-4, 4), ylim=(-3, 3), height=310)
+    plot = Plot(
+        title, "First entry", "Second entry", caption, xlim=(-4, 4), ylim=(-3, 3), height=310
+    )
     for k, (vector, color) in enumerate(zip(vectors.T, CYCLE, strict=False)):
         plot.plot(*points[:, misfits.argmin(axis=0) == k], ".", color=color, markersize=4)
         if lines:
@@ -37,12 +39,29 @@ def clusters(points: np.ndarray, vectors: np.ndarray, title: str, *, lines: bool
 
 def recovery(distances: Sequence[np.ndarray]) -> list[Plot]:
     """Plot a recovery test from each planted atom's 1 − |cos|, given after every iteration."""
-    counts, total, color = (np.array(distances) < FOUND).sum(axis=1), len(distances[0]), COLORS["K-SVD"]
-    progress = Plot("Planted atoms found", "Iteration", "Atoms", f"{counts[-1]} of {total} in the end",
-        xlim=(0, len(counts)), ylim=(-1, total + 2))
+    counts, total, color = (
+        (np.array(distances) < FOUND).sum(axis=1),
+        len(distances[0]),
+        COLORS["K-SVD"],
+    )
+    progress = Plot(
+        "Planted atoms found",
+        "Iteration",
+        "Atoms",
+        f"{counts[-1]} of {total} in the end",
+        xlim=(0, len(counts)),
+        ylim=(-1, total + 2),
+    )
     progress.plot(np.arange(len(counts)) + 1, counts, color=color)
-    final = Plot("Distance to the nearest learned atom", "Planted atoms, sorted", "1 − |cos θ|",
-        "Atoms below the line count as found", xlim=(-1, total), yscale="log", ylim=(1e-6, 1))
+    final = Plot(
+        "Distance to the nearest learned atom",
+        "Planted atoms, sorted",
+        "1 − |cos θ|",
+        "Atoms below the line count as found",
+        xlim=(-1, total),
+        yscale="log",
+        ylim=(1e-6, 1),
+    )
     final.axhline(FOUND, color=GREY, linestyle="--")
     final.plot(np.sort(distances[-1]).clip(1.3e-6), "o", color=color, markersize=4)
     return [progress, final]

@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -31,7 +31,7 @@ Rows = list[list[Panel]]
 Closeup = bool | tuple[float, float] | tuple[float, float, int]
 
 
-def show(*panels: Panels, closeup: Closeup = False, width: int = PAGE) -> None:
+def show(*panels: Panels, closeup: Closeup = False, width: int = PAGE, heading: str = "") -> None:
     """Display panels side by side, or lists of panels as rows, in a notebook.
 
     Parameters
@@ -41,10 +41,15 @@ def show(*panels: Panels, closeup: Closeup = False, width: int = PAGE) -> None:
         Add a magnified square below each picture: x and y run from 0 to 1, side is in pixels.
     width : int
         The width of the whole figure, in pixels.
+    heading : str
+        A line of text above it.
     """
     from IPython.display import display
 
-    display(still_bundle(still(*panels, closeup=closeup, width=width)), raw=True)
+    sheet = still(*panels, closeup=closeup, width=width, heading=heading)
+    titles = dict.fromkeys(panel.title for row in as_rows(panels) for panel in row if panel.title)
+    bundle = {"image/png": png(sheet, effort=6), "text/plain": "<figure>"}
+    display(bundle, metadata={"image/png": {"alt": "; ".join(titles) or "Figure"}}, raw=True)
 
 
 def still(
@@ -65,11 +70,6 @@ def still(
     return sheet if in_color else _with_palette(sheet)
 
 
-def still_bundle(sheet: Image.Image) -> dict[str, object]:
-    """Return a still in the form that a notebook stores."""
-    return {"image/png": png(sheet, effort=6), "text/plain": "<figure>"}
-
-
 def png(image: Image.Image, effort: int) -> bytes:
     """Encode `image` with a zlib effort from 0 to 9."""
     file = io.BytesIO()
@@ -79,7 +79,7 @@ def png(image: Image.Image, effort: int) -> bytes:
 
 def as_rows(panels: object) -> Rows:
     """Read one panel, a list of panels or a list of such lists as rows."""
-    items = list(panels) if isinstance(panels, list | tuple) else [panels]
+    items: list[Any] = list(panels) if isinstance(panels, list | tuple) else [panels]
     if any(isinstance(item, list | tuple) for item in items):
         return [row for item in items for row in as_rows(item)]
     if strays := [type(item).__name__ for item in items if not hasattr(item, "render")]:

@@ -1,17 +1,16 @@
 """Panels for the results of `dictlab.experiments.thesis`, shared by the lessons and the report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from ..experiments.thesis import KSVD, NMF, Model, Score, Trial
 from .mosaics import Mosaic, mosaic
 from .pictures import Picture
 from .plots import Plot
-from .style import COLORS, GREY, font
+from .style import COLORS, GREY
+from .tables import Scoreboard
 
 # What the thesis prints, by experiment, method and noise level: ‖V − WH‖ and its own SSIM.
 PRINTED: dict[tuple[str, str, float], tuple[float | None, float]] = {
@@ -65,7 +64,8 @@ def dictionary(model: Model, title: str = "") -> Mosaic:
 def convergence(models: Mapping[str, Model], **settings: Any) -> Plot:
     """Plot the training error of each model after each iteration."""
     top = 1.05 * max(model.fit.errors.max() for model in models.values()) or 1
-    plot = Plot("Training error", "Iteration", "‖V − WH‖", **{"ylim": (0, top)} | settings)
+    settings.setdefault("ylim", (0, top))
+    plot = Plot("Training error", "Iteration", "‖V − WH‖", **settings)
     for label, model in models.items():
         plot.plot(np.arange(len(model.fit.errors)) + 1, model.fit.errors, label=label)
     return plot
@@ -76,8 +76,8 @@ def by_level(
 ) -> Plot:
     """Plot one of `MEASURES` against the noise level. Labels that end in "Test 1" are dashed."""
     worst = max(trial.score.error for trials in series.values() for trial in trials)
-    limits = {"ylim": (0, 1.03 * (worst if measure == "error" and worst else 1))}
-    plot = Plot(title, "Noise level (%)", MEASURES[measure], **limits | settings)
+    settings.setdefault("ylim", (0, 1.03 * (worst if measure == "error" and worst else 1)))
+    plot = Plot(title, "Noise level (%)", MEASURES[measure], **settings)
     for (label, trials), marker in zip(series.items(), "osD^vP*X" * len(series), strict=False):
         values = [getattr(t.score if measure in Score._fields else t, measure) for t in trials]
         line = "--" if label.endswith("Test 1") else "-"
@@ -92,15 +92,15 @@ def distribution(model: Model, usage: Any, title: str = "", **settings: Any) -> 
     caption = (
         f"Noise atoms: {shares[count:].sum():.0f} % of all uses" if count < len(shares) else ""
     )
-    limits = {"xlim": (-2, len(shares) + 1), "height": 190}
-    plot = Plot(title or model.method, "Atom", "Share of uses (%)", caption, **limits | settings)
+    settings = {"xlim": (-2, len(shares) + 1), "height": 190, **settings}
+    plot = Plot(title or model.method, "Atom", "Share of uses (%)", caption, **settings)
     plot.bars(np.arange(count), shares[:count], width=1, color=COLORS[model.method])
     if count < len(shares):
         plot.bars(np.arange(count, len(shares)), shares[count:], width=1, color=GREY)
     return plot
 
 
-def beside_thesis(experiment: str, series: Mapping[str, Sequence[Trial]]) -> "Scoreboard":
+def beside_thesis(experiment: str, series: Mapping[str, Sequence[Trial]]) -> Scoreboard:
     """Set our scores beside all that the thesis prints for "Training", "Test 1" or "Test 2"."""
     last = "Sparseness" if experiment == "Training" else None
     rows = [["Method", "Noise", "Error", "SSIM, thesis's scale", "SSIM", *filter(None, [last])]]
@@ -116,29 +116,3 @@ def beside_thesis(experiment: str, series: Mapping[str, Sequence[Trial]]) -> "Sc
                 if last:
                     rows[-1].append(f"{trial.sparseness:.2f}  ({PRINTED_SPARSENESS[method]:.2f})")
     return Scoreboard(rows, f"{experiment}: our figures, with the thesis's in brackets")
-
-
-@dataclass
-class Scoreboard:
-    """A table drawn as a panel, for figures whose last digits differ from one CPU to another."""
-
-    rows: Sequence[Sequence[str]]  # the header first
-    title: str = ""
-    caption: str = ""
-
-    def render(self, width: int, *, exact: bool = False) -> Image.Image:
-        """Draw the table `width` pixels wide."""
-        needed = [
-            max(map(font(13, bold=True).getlength, texts)) for texts in zip(*self.rows, strict=True)
-        ]
-        lefts = 10 + np.cumsum([0, *np.add(needed, (width - 10 - sum(needed)) / len(needed))])
-        sheet = Image.new("RGB", (width, 26 * len(self.rows) + 4), "white")
-        pen = ImageDraw.Draw(sheet)
-        for index, row in enumerate(self.rows):
-            if index % 2:
-                pen.rectangle((0, 26 * index + 2, width, 26 * index + 27), "#F0F0F0")
-            for left, text in zip(lefts, row, strict=False):
-                pen.text(
-                    (round(left), 26 * index + 15), text, "black", font(13, bold=not index), "lm"
-                )
-        return sheet

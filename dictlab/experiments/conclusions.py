@@ -135,7 +135,9 @@ def _run(
     close = {"The worse method": min(s.ssim for s in fit.values()), "Very close": VERY_CLOSE}
     misfit = {name: score.error for name, score in fit.items()}
     shapes = {name: resemblance(models[name].fit.dictionary, patches) for name in fit}
-    alike = {name: resemblance(models[name].noise_atoms, models[name].fit.dictionary) for name in fit}
+    alike = {
+        name: resemblance(models[name].noise_atoms, models[name].fit.dictionary) for name in fit
+    }
     sparse = {name: [trial.sparseness for trial in test1[name]] for name in fit}
     rise = {name: share[1:] - share[0] for name, share in shares.items()}
     error1, ssim2 = scores(test1, "error"), scores(test2, "ssim")

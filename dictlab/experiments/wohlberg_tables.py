@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._files import replacing
+from .._files import write_csv
 from .wohlberg import METHODS, SIZES, SNRS, Scores
 
 COLUMNS = [(snr, size) for snr in SNRS for size in SIZES]
@@ -99,9 +99,3 @@ def load_results(path: Path) -> dict[Case, Scores]:
         table = np.array([[errors.get((f, p), np.nan) for p in penalties[::-1]] for f in factors])
         results[case] = Scores(factors, penalties[:0:-1], table[:, :-1], table[:, -1])
     return results
-
-
-def write_csv(path: Path, lines: list[tuple[object, ...]]) -> None:
-    """Write a CSV file in one piece."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(lines)

@@ -25,7 +25,7 @@ def find_residual(
         starts = codes.indptr[block.start : block.stop + 1]
         _subtract(signals[block], atoms, starts, codes.indices, codes.data, residual[block])
 
-    map_blocks(subtract, len(signals), max(1, 2**19 // signals.shape[1]), "Residuals")
+    map_blocks(subtract, len(signals), max(1, 2**17 // signals.shape[1]), "Residuals")
 
 
 def update_atoms(residual: np.ndarray, atoms: np.ndarray, uses: csr_array) -> None:
@@ -154,7 +154,9 @@ def _subtract(
         for i in range(signals.shape[1]):
             residual[j, i] = signals[j, i]
         for p in range(starts[j], starts[j + 1]):
-            _add(residual[j], -weights[p], atoms[chosen[p]])
+            atom, weight = chosen[p], weights[p]
+            for i in range(signals.shape[1]):
+                residual[j, i] -= weight * atoms[atom, i]
 
 
 @kernel

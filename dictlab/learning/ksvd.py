@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from .._checks import Seed, real_array, real_number, whole_number
-from .._compute import progress, single_threaded_blas
+from .._compute import aligned, progress, single_threaded_blas
 from ..coding._codes import join_codes, warn_if_missed
 from ..coding.omp import omp_blocks
 from ..dictionaries import unit_columns
@@ -101,10 +101,10 @@ def ksvd(
     rng = np.random.default_rng(rng)
 
     with single_threaded_blas():
-        rows = np.require(signals.T, requirements="CW")  # from here on, atoms are rows too
+        rows = np.require(signals.T, requirements=["C", "W"])  # from here on, atoms are rows too
         start = _draw_start(rows, n_atoms, limit, bound, rng) if init is None else init.T
         atoms = _unit_atoms(start, rng).astype(rows.dtype, order="C")
-        residual, errors = np.empty_like(rows), np.empty(n_iter)
+        residual, errors = aligned(rows), np.empty(n_iter)
 
         def code() -> tuple[csr_array, list]:
             blocks = omp_blocks(atoms.T, rows.T, limit, bound)
@@ -142,7 +142,7 @@ def _draw_start(
     # Raw patches are nearly parallel, which misleads OMP. With one atom each, they have to be.
     shared = int(limit > 1 and along @ along > energies.sum() / 2)
     strengths = np.sqrt(np.maximum(energies - shared * along**2 - negligible, 0))
-    if count := min(n_atoms - shared, np.count_nonzero(strengths)):
+    if count := min(n_atoms - shared, int(np.count_nonzero(strengths))):
         drawn = rng.choice(len(signals), count, replace=False, p=strengths / strengths.sum())
         start[shared : shared + count] = signals[drawn] - shared * np.outer(along[drawn], mean)
     start[:shared] = mean

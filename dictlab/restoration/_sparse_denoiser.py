@@ -47,12 +47,14 @@ def learn_dictionary(patches: np.ndarray) -> np.ndarray:
     ).dictionary
 
 
-def sample_patches(image: np.ndarray) -> np.ndarray:
-    """Return up to `TRAINING_PATCHES` patches of any of the channels, as rows: always the same."""
+def sample_patches(image: np.ndarray, forward: np.ndarray) -> np.ndarray:
+    """Return up to `TRAINING_PATCHES` patches of the channels of ``image @ forward``, as rows."""
     windows = sliding_window_view(image, (SIZE, SIZE), axis=(0, 1))
-    total = math.prod(windows.shape[:3])
-    drawn = np.random.default_rng(0).choice(total, min(total, TRAINING_PATCHES), replace=False)
-    return windows[np.unravel_index(np.sort(drawn), windows.shape[:3])].reshape(-1, SIZE**2)
+    total = math.prod(windows.shape[:2])
+    count = min(total, TRAINING_PATCHES // forward.shape[1])
+    drawn = np.sort(np.random.default_rng(0).choice(total, count, replace=False))
+    patches = windows[np.unravel_index(drawn, windows.shape[:2])].reshape(count, -1, SIZE**2)
+    return (forward.T @ patches).reshape(-1, SIZE**2)
 
 
 def sparse_denoise(noisy: np.ndarray, dictionary: np.ndarray) -> np.ndarray:

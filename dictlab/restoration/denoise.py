@@ -67,7 +67,7 @@ def denoise(
         return image.copy()
     sigma = min(sigma, 1e6 * span)  # by here all detail has gone; more would underflow
     forward, back = _colour_axes(pixels)
-    restore = _restorer(method, pixels, sigma)
+    restore = _restorer(method, pixels, forward / sigma)
 
     @single_threaded_blas()
     def denoise_tile(tile: tuple[slice, slice]) -> np.ndarray:
@@ -78,15 +78,17 @@ def denoise(
     return restore_tiles(denoise_tile, pixels, MARGIN, "Denoising").reshape(image.shape)
 
 
-def _restorer(method: str, pixels: np.ndarray, sigma: float) -> Callable[[np.ndarray], np.ndarray]:
-    """Return the function that denoises one standardised tile of `pixels`."""
-    if method == "neighbors":
+def _restorer(
+    method: str, pixels: np.ndarray, forward: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the function that denoises one tile of ``pixels @ forward``."""
+    if method == "neighbors" and min(pixels.shape[:2]) > 2:  # narrower patches all look alike
         one_tile = max(pixels.shape[:2]) <= TILE  # otherwise the tiles have the progress bar
         watch = partial(progress, label="Denoising") if one_tile else iter
         return partial(neighbor_denoise, watch=watch)
     if method == "dct" or min(pixels.shape[:2]) < sparse.SIZE:
         return partial(sparse.sparse_denoise, dictionary=sparse.fixed_dictionary())
-    dictionary = sparse.learn_dictionary(sparse.sample_patches(pixels).astype(np.float64) / sigma)
+    dictionary = sparse.learn_dictionary(sparse.sample_patches(pixels, forward))
     return partial(sparse.sparse_denoise, dictionary=dictionary)
 
 

@@ -43,8 +43,8 @@ def nearest_patches(
     array([[0, 2, 4]])
     """
     down, across = (min(2 * radius + 1, side - size + 1) for side in guide.shape[:2])
-    guide = np.require(guide, np.float32, "CW")
-    tops, lefts = (np.require(corners, np.int64, "CW") for corners in (tops, lefts))
+    guide = np.require(guide, np.float32, ["C", "W"])
+    tops, lefts = (np.require(corners, np.int64, ["C", "W"]) for corners in (tops, lefts))
     return _search(guide, tops, lefts, size, min(count, down * across), down, across)
 
 
@@ -75,7 +75,7 @@ def pool_patches(
     def work(part: slice) -> None:
         nonlocal turn
         patches, weights, tops, lefts = estimate(part)
-        patches, weights = (np.require(a, like.dtype, "CW") for a in (patches, weights))
+        patches, weights = (np.require(a, like.dtype, ["C", "W"]) for a in (patches, weights))
         top, left = tops.min(), lefts.min()
         extent = (tops.max() + size - top, lefts.max() + size - left, like.shape[2])
         piece = np.zeros((2, *extent), like.dtype)
@@ -161,9 +161,9 @@ def _search(
         bits[itself] = -1
         _smallest(bits, keys, found_lefts[p])
         for k in range(count):
-            q = np.uint32(found_lefts[p, k])
-            found_tops[p, k] = top + q // np.uint32(stride)
-            found_lefts[p, k] = left + q % np.uint32(stride)
+            place = np.uint32(found_lefts[p, k])
+            found_tops[p, k] = top + place // np.uint32(stride)
+            found_lefts[p, k] = left + place % np.uint32(stride)
     return found_tops, found_lefts
 
 
@@ -181,9 +181,9 @@ def _smallest(values: np.ndarray, keys: np.ndarray, places: np.ndarray) -> None:
         for q in range(len(values)):
             below = np.int32(below + (values[q] <= middle))
         if below < wanted:
-            low = np.int64(middle)
+            low = int(middle)
         else:
-            high = np.int64(middle)
+            high = int(middle)
             if below <= wanted + 8:
                 break
     kept, ties = 0, 0

@@ -5,14 +5,14 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import correlate1d, maximum_filter, minimum_filter
+from scipy.ndimage import maximum_filter, minimum_filter
 
 from .._checks import image_array, real_number
-from .._compute import map_blocks, progress
+from .._compute import kernel, map_blocks, progress
 from .groups import restore_tiles
 from .prediction import PatchModel, predict_pixels
 
-MODEL = PatchModel(size=6, count=32, radius=8)
+MODEL = PatchModel(size=6, neighbours=32, radius=8)
 TURNS = 12
 CANDIDATES = np.linspace(0, 1, 32, dtype=np.float32)  # the grey values that pixels vote for
 LOWEST_LEVEL, HIGHEST_LEVEL = 1e-5, 0.95  # the sample may miss a few stuck pixels
@@ -193,7 +193,7 @@ def _vote(
     support = np.log1p(likelihood / _impulse_odds(values, level, salted))[..., 0]
     width = min(0.8 + 0.6 * level / math.sqrt(1 - level), 3.5)  # more noise needs more voters
     reach = math.ceil(2.5 * width)
-    window = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
+    window = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2).astype(np.float32)
     index = np.rint(255 * f).astype(np.uint8)
     mean, variance = np.empty_like(f), np.empty_like(f)
 
@@ -204,8 +204,7 @@ def _vote(
         if voters is not None:
             own *= voters[around]
         keep = slice(above, above + rows.stop - rows.start)
-        votes = correlate1d(own, window, axis=0, mode="constant")[keep]
-        votes = 1.6 * (correlate1d(votes, window, axis=1, mode="constant") - own[keep])
+        votes = 1.6 * (_blur(own, window, keep.start, keep.stop) - own[keep])
         belief = np.exp(votes - votes.max(axis=3, keepdims=True))
         total, first, second = (belief @ CANDIDATES**power for power in range(3))
         mean[rows] = first / total
@@ -213,3 +212,21 @@ def _vote(
 
     map_blocks(count, len(f), 64, "Voting")
     return mean, variance
+
+
+@kernel
+def _blur(values: np.ndarray, window: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Return rows `start` to `stop` of a 4-D array, filtered down and across; zero lies beyond."""
+    lines, reach, pixel = values.reshape(len(values), -1), len(window) // 2, values[0, 0].size
+    result = np.zeros((stop - start, lines.shape[1]), np.float32)
+    for i in range(start, stop):
+        padded, out = np.zeros(lines.shape[1] + 2 * reach * pixel, np.float32), result[i - start]
+        middle = padded[reach * pixel :]
+        for row in range(max(i - reach, 0), min(i + reach + 1, len(lines))):
+            for j in range(len(out)):
+                middle[j] += window[row - i + reach] * lines[row, j]
+        for shift in range(len(window)):
+            shifted = padded[shift * pixel :]
+            for j in range(len(out)):
+                out[j] += window[shift] * shifted[j]
+    return result.reshape((stop - start, *values.shape[1:]))

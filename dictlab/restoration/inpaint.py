@@ -9,7 +9,7 @@ from .._compute import progress
 from .groups import restore_tiles
 from .prediction import PatchModel, predict_pixels
 
-MODEL = PatchModel(size=7, count=48, radius=12)
+MODEL = PatchModel(size=7, neighbours=48, radius=12)
 TURNS = 8
 REACH = 4  # pixels further than this from a known one are decided at a coarser scale
 

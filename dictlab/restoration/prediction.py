@@ -32,7 +32,7 @@ class PatchModel(NamedTuple):
     """The side of a patch, how many neighbours describe it, and how far away they are sought."""
 
     size: int
-    count: int
+    neighbours: int
     radius: int
 
 
@@ -71,7 +71,7 @@ def predict_pixels(
 
     def solve(block: slice) -> Estimates:
         corners = tops[block], lefts[block]
-        found = nearest_patches(guide, *corners, size, model.count + 1, model.radius)
+        found = nearest_patches(guide, *corners, size, model.neighbours + 1, model.radius)
         group = gather_patches(estimate, found[0].ravel(), found[1].ravel(), size)
         mean, covariance = _fit(group.reshape(*found[0].shape, -1, channels), size)
         y = gather_patches(observed, *corners, size).reshape(mean.shape)

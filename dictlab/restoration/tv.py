@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import image_array, one_of, real_number, whole_number
+from .._checks import check_peak, image_array, one_of, real_number, whole_number
 from .._compute import kernel, progress
 
 
@@ -84,7 +84,9 @@ def tv_denoise(
     >>> tv_denoise([[1, 9, 1, 1, 5, 5]], weight=0.8, fidelity="l1").round(2)
     array([[1., 1., 1., 1., 5., 5.]])
     """
-    image = image_array("image", image)
+    image = image_array("image", image, finite=False)
+    low, high = float(image.min()), float(image.max())
+    check_peak("image", max(high, -low), image)
     robust = one_of("fidelity", fidelity, ("l2", "l1")) == "l1"
     if (weight is None) == (sigma is None):
         raise TypeError("tv_denoise needs either weight or sigma, and not both")
@@ -98,8 +100,7 @@ def tv_denoise(
 
     # Work on values from 0 to 1, so that the step sizes suit any units, and in single precision,
     # at three times the speed, unless its rounding errors would keep the gap from closing.
-    low = float(image.min())
-    span = float(image.max()) - low
+    span = high - low
     unit = 1.0 if robust else span
     if span == 0 or amount <= unit * float(np.finfo(image.dtype).eps):
         return image.copy()

@@ -28,7 +28,9 @@ def rank_one(answer: Any) -> str:
     for shape, steps in (((5, 8), 1), ((7, 4), 3), ((6, 6), 20)):
         matrix, start = rng.standard_normal(shape), rng.standard_normal(shape[0])
         start /= np.linalg.norm(start)
-        powers = [np.linalg.matrix_power(matrix @ matrix.T, n) @ start for n in (steps - 1, steps, 1)]
+        powers = [
+            np.linalg.matrix_power(matrix @ matrix.T, n) @ start for n in (steps - 1, steps, 1)
+        ]
         early, right, once = (power / np.linalg.norm(power) for power in powers)
         atom, weights = parts(call(answer, matrix, start, steps), "the atom", "the weights")
         atom = numbers(atom, shape[:1], "The atom")

@@ -33,7 +33,7 @@ def weighted_average(answer: Any) -> str:
 def _check_average(answer: Any, shape: tuple[int, int]) -> None:
     rng = np.random.default_rng(0)
     pixels = dl.extract_patches(np.arange(np.prod(shape)).reshape(shape), step=1).astype(int)
-    fits, counts = rng.random(pixels.shape), rng.integers(1, 6, pixels.shape[1])
+    fits, counts = rng.random(pixels.shape), rng.choice(np.arange(1, 6), pixels.shape[1:])
     codes = rng.standard_normal((7, len(counts))) * (np.arange(7)[:, None] < counts)
 
     def mean(weights: np.ndarray) -> np.ndarray:

@@ -1,16 +1,14 @@
 """``dictlab reproduce thesis``: run the thesis's experiments, and write its tables and figures."""
 
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ..._compute import map_blocks
-from ..._files import replacing
+from ..._files import make_writable_folder, replacing, write_csv
 from ...experiments import thesis
 from ...experiments.thesis import LEVELS, METHODS, Results, Trial
-from ...experiments.wohlberg_tables import write_csv
 from ...images import load_image, sample_image
 from ...metrics import WINDOW
 from .. import thesis_figures as panels
@@ -34,11 +32,7 @@ def reproduce(out: Path, *, train: Path | None = None, test: Path | None = None)
         shrunk to at most 512 pixels a side.
     """
     pile, clean = _load(train, "matches_train"), _load(test, "matches_test")
-    try:  # find out now, not after the experiments
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
-    except OSError as error:
-        raise type(error)(f"cannot write to {str(out)!r}: {error.strerror}") from None
+    make_writable_folder(out)
     total = 3 * len(METHODS) + len(thesis.TV_WEIGHTS) + 1
     stages = iter(range(1, total + 1))
 

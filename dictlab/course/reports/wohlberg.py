@@ -1,7 +1,6 @@
 """``dictlab reproduce wohlberg``: run the paper's protocol, and write its tables and figures."""
 
 import hashlib
-import tempfile
 import zipfile
 from contextlib import suppress
 from itertools import product
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..._checks import one_of, whole_number
-from ..._files import replacing
+from ..._files import make_writable_folder, replacing, write_csv
 from ...experiments import wohlberg
 from ...experiments.wohlberg import METHODS, SIZES, SNRS, VARIANCES, DataSet, Experiment, Scores
 from ...experiments.wohlberg_tables import (
@@ -21,7 +20,6 @@ from ...experiments.wohlberg_tables import (
     Results,
     best_errors,
     save_results,
-    write_csv,
 )
 from ...images import load_image
 from ..paper_plots import error_by_penalty, relative_error_by_size, sizes_by_penalty
@@ -61,11 +59,8 @@ def reproduce(
         _load(train, "training images") if train else sets["Standard"].train,
         _load([test], "test image")[0] if test else sets["Standard"].test,
     )
-    (out / "cases").mkdir(parents=True, exist_ok=True)
-    try:  # find out now, not after the first case
-        tempfile.TemporaryFile(dir=out).close()
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(out)) from None
+    make_writable_folder(out)
+    make_writable_folder(out / "cases")
     results = _run(sets, blocks, means, out / "cases")
 
     figures = {
@@ -188,7 +183,7 @@ def _settings(
         "Tables 1 (Standard) and 2 (Face): best penalty and best dictionary size.",
         "Tables 3 (Standard) and 4 (Face): known noise and best dictionary size.",
         f"Block means: {means}",
-        f"Standard training images: {', '.join(map(str, train or ['those of dictlab']))}",
+        f"Standard training images: {', '.join(map(str, train or ())) or 'those of dictlab'}",
         f"Standard test image: {test or 'that of dictlab'}",
     ]
     for name, images in sets.items():
