@@ -7,11 +7,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import dictlab as dl
-from dictlab._files import bundled
 from dictlab.course.reports import wohlberg as report
 from dictlab.experiments import wohlberg
 from dictlab.experiments.wohlberg import METHODS, DataSet, Experiment
-from dictlab.experiments.wohlberg_tables import PRINTED, Case, best_errors, load_results
+from dictlab.experiments.wohlberg_tables import (
+    PRINTED,
+    Case,
+    best_errors,
+    load_results,
+    stored_results,
+)
 
 
 @pytest.fixture(scope="module")
@@ -79,11 +84,14 @@ def test_projection_takes_the_fewest_directions():
 
 
 def test_bundled_results_bear_out_the_documented_conclusions():
-    kept = load_results(bundled("data") / "wohlberg_errors.csv")
+    kept = stored_results()
     for number in (3, 4):
         rows = {name: np.array(row) for name, row in best_errors(kept, number).items()}
         assert (rows["NN train"] < rows["NN train (nrm)"]).all()
         assert_allclose(rows["Noise"], PRINTED[number]["Noise"], rtol=0.04)
+        centred = best_errors(stored_results("removed"), number)
+        at_5_db = np.array([centred[method][0] for method in wohlberg.METHODS[:5]])
+        assert at_5_db.max() < min(1.2 * at_5_db.min(), rows["NN train"][0])
 
 
 @pytest.fixture

@@ -45,7 +45,10 @@ def choice(label: str, options: Iterable[Any], *, value: Any = None) -> widgets.
     """Return a drop-down list of names or numbers. A dict offers its keys."""
     options = list(options)
     start = options[0] if value is None else value
-    return widgets.Dropdown(options=options, value=start, **_labelled(label))
+    menu = widgets.Dropdown(options=options, value=start, **_labelled(label))
+    if max(len(str(option)) for option in options) > 32:
+        menu.layout.width = "520px"
+    return menu
 
 
 def toggle(label: str, *, value: bool = False) -> widgets.Widget:

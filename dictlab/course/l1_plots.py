@@ -11,7 +11,7 @@ def weight_plot(code: np.ndarray, title: str) -> Plot:
     """Draw a code as one stem for each non-zero weight."""
     used = np.flatnonzero(code)
     caption = f"{len(used)} non-zero weights"
-    plot = Plot(title, "atom", "weight", caption, height=230, xlim=(-5, len(code)), ylim=(-1, 1))
+    plot = Plot(title, "Atom", "Weight", caption, height=230, xlim=(-5, len(code)), ylim=(-1, 1))
     return plot.vlines(used, 0, code[used], colors=BLUE).plot(used, code[used], ".", markersize=3)
 
 
@@ -36,7 +36,7 @@ def path_plot(path: BpdnPath, penalty: float) -> Plot:
     codes = path.codes[path.codes.any(axis=1), ::-1]
     weights = np.array([np.interp(grid, path.penalties[::-1], row) for row in codes])
     limits = 1.1 * weights.min(), 1.1 * weights.max()
-    plot = Plot("The path", "penalty λ", "weight", xscale="log", xlim=(high, low), ylim=limits)
+    plot = Plot("The path", "Penalty λ", "Weight", xscale="log", xlim=(high, low), ylim=limits)
     weights = np.column_stack([weights, np.full(len(weights), np.nan)])
     for first, color in enumerate(CYCLE):  # one broken line for each colour draws quickly
         lines = weights[first :: len(CYCLE)]
@@ -47,7 +47,7 @@ def path_plot(path: BpdnPath, penalty: float) -> Plot:
 def correlation_plot(correlations: np.ndarray, code: np.ndarray, penalty: float) -> Plot:
     """Draw each atom's correlation with the residual, in units of the penalty."""
     title = "Correlations with the residual"
-    plot = Plot(title, "atom", "correlation / λ", xlim=(-5, len(code) + 4), ylim=(-1.3, 1.3))
+    plot = Plot(title, "Atom", "Correlation / λ", xlim=(-5, len(code) + 4), ylim=(-1.3, 1.3))
     plot.axhspan(-1, 1, color=GREY, alpha=0.15)
     for chosen, style, color, label in (
         (code == 0, ".", GREY, "weight zero"),

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..experiments.wohlberg import SNRS, VARIANCES, Scores
-from ..experiments.wohlberg_tables import Case, Results
+from ..experiments.wohlberg_tables import COLUMNS, PRINTED, TABLES, Case, Results, best_errors
 from .plots import Plot
-from .style import BLUE, GREEN, VERMILION
+from .style import BLACK, BLUE, COLORS, GREEN, GREY, VERMILION
+from .tables import Scoreboard
 
-ERROR, SIZE = "mean squared error", "atoms per pixel of a block"
+ERROR, SIZE = "Mean squared error", "Atoms per pixel of a block"
 MARKERS = {
     "NN train": "o",
     "NN train (nrm)": "s",
@@ -53,7 +54,7 @@ def relative_error_by_size(results: Results, method: str, size: int) -> Plot:
     """Plot the error with known noise against the dictionary size, over its minimum (Fig. 5)."""
     factors = results[Case("Standard", SNRS[0], size, method)].factors
     plot = _size_axes(
-        f"{method}, {size}x{size} blocks, known noise", "error / least error", factors
+        f"{method}, {size}x{size} blocks, known noise", "Error / least error", factors
     )
     for data, style in zip(VARIANCES, ("o-", "s--"), strict=True):
         for snr, color in zip(SNRS, (BLUE, VERMILION, GREEN), strict=True):
@@ -63,10 +64,38 @@ def relative_error_by_size(results: Results, method: str, size: int) -> Plot:
     return plot
 
 
+def beside_paper(results: Results, number: int) -> Scoreboard:
+    """Lay out one of the paper's tables, with its figure in brackets after each of ours."""
+    rows = [["Method", *(f"{snr} dB, {size}x{size}" for snr, size in COLUMNS)]]
+    for method, errors in best_errors(results, number).items():
+        printed = [f"  ({figure})" for figure in PRINTED[number].get(method, ())] or [""] * 6
+        rows.append([method, *(f"{a:.0f}{b}" for a, b in zip(errors, printed, strict=True))])
+    data, known = TABLES[number]
+    return Scoreboard(rows, f"Table {number}: {data} set, {'known noise' if known else 'best λ'}")
+
+
+def manifold(examples: np.ndarray, clean: np.ndarray, noisy: np.ndarray, count: int) -> Plot:
+    """Project a point of the plane on the line that best fits its `count` nearest examples."""
+    near = examples[:, np.argsort(np.linalg.norm(examples - noisy[:, None], axis=0))[:count]]
+    centre = near.mean(axis=1)
+    along = np.linalg.svd(near - centre[:, None])[0][:, 0]
+    fit = centre + along * (along @ (noisy - centre))
+    caption = f"Distance from the clean point: {np.linalg.norm(fit - clean):.2f}"
+    plot = Plot("", "First pixel", "Second pixel", caption, height=330, aspect="equal")
+    plot.settings |= {"xlim": (-3.2, 3.2), "ylim": (-1.3, 1.5)}
+    plot.plot(*examples, ".", color="silver", label="Examples")
+    plot.plot(*near, ".", label="Neighbours")
+    plot.plot(*(centre[:, None] + np.outer(along, [-8, 8])), color=COLORS["Neighbours"], lw=1)
+    plot.plot(*np.column_stack([noisy, fit]), ":", color=GREY)
+    plot.plot(*clean, "*", color=BLACK, markersize=11, label="Clean")
+    plot.plot(*noisy, "s", label="Noisy")
+    return plot.plot(*fit, "o", color=VERMILION, label="Projected")
+
+
 def _penalty_axes(title: str, curves: list[np.ndarray]) -> Plot:
     """Return axes that show the bottom of every curve."""
     least = [np.nanmin(curve) for curve in curves]
-    return Plot(title, "penalty λ", ERROR, xscale="log", ylim=(0.9 * min(least), 1.5 * max(least)))
+    return Plot(title, "Penalty λ", ERROR, xscale="log", ylim=(0.9 * min(least), 1.5 * max(least)))
 
 
 def _size_axes(title: str, ylabel: str, factors: np.ndarray) -> Plot:

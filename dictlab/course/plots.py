@@ -4,6 +4,7 @@ Most of matplotlib's time goes into axes, ticks and text. A `Canvas` keeps those
 draws only the data over it for as long as they stay the same.
 """
 
+import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -90,8 +91,12 @@ def curves(
 ) -> Plot:
     """Return a `Plot` with one labelled curve over `x` for each entry of `series`."""
     plot = Plot(title, xlabel, ylabel, **settings)
-    for (label, y), marker in zip(series.items(), "osD^vP*X" * len(series), strict=False):
-        plot.plot(x, y, label=label, marker=marker if np.size(x) <= 20 else "", markersize=4)
+    colors = [color_of(label) for label in series]
+    spare = itertools.cycle([color for color in CYCLE if color not in colors] or CYCLE)
+    for k, ((label, y), marker) in enumerate(zip(series.items(), itertools.cycle("osD^vP*X"))):
+        line = ("-", "--", ":")[colors[:k].count(colors[k]) % 3 if colors[k] else 0]
+        style = {"color": colors[k] or next(spare), "marker": marker * (np.size(x) <= 20)}
+        plot.plot(x, y, line, label=label, markersize=4, **style)
     return plot
 
 

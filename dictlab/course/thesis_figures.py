@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..experiments.conclusions import Finding
 from ..experiments.thesis import KSVD, NMF, Model, Score, Trial
 from .mosaics import Mosaic, mosaic
 from .pictures import Picture
 from .plots import Plot
-from .style import COLORS, GREY
+from .style import BLACK, COLORS, GREY, color_of
 from .tables import Scoreboard
 
 # What the thesis prints, by experiment, method and noise level: ‖V − WH‖ and its own SSIM.
@@ -33,7 +34,7 @@ PRINTED: dict[tuple[str, str, float], tuple[float | None, float]] = {
 }
 PRINTED_SPARSENESS = {NMF: 0.36, KSVD: 0.94}
 MEASURES = {
-    "error": "Error: distance from the clean image",
+    "error": "Distance from the clean image",
     "ssim": "SSIM",
     "sparseness": "Sparseness of H",
     "noise_share": "Noise atoms' share of all uses",
@@ -50,7 +51,7 @@ def picture(trial: Trial, title: str) -> Picture:
     return Picture(trial.image, title, described(trial.score))
 
 
-def dictionary(model: Model, title: str = "") -> Mosaic:
+def dictionary(model: Model, title: str = "", columns: int = 15) -> Mosaic:
     """Show each atom stretched from black to white; at 15 in a row, atom 120 starts a row."""
     atoms = model.dictionary
     low, high = atoms.min(axis=0), atoms.max(axis=0)
@@ -58,7 +59,7 @@ def dictionary(model: Model, title: str = "") -> Mosaic:
     tiles = 0.5 + (atoms - (low + high) / 2) / np.where(spans > 0, spans, 1)
     count, total = model.fit.dictionary.shape[1], atoms.shape[1]
     caption = f"Atoms {count} to {total - 1} are noise atoms" if total > count else ""
-    return mosaic(tiles, title or model.method, caption, columns=15, limits=(0, 1))
+    return mosaic(tiles, title or model.method, caption, columns=columns, limits=(0, 1))
 
 
 def convergence(models: Mapping[str, Model], **settings: Any) -> Plot:
@@ -98,6 +99,35 @@ def distribution(model: Model, usage: Any, title: str = "", **settings: Any) -> 
     if count < len(shares):
         plot.bars(np.arange(count, len(shares)), shares[count:], width=1, color=GREY)
     return plot
+
+
+def evidence(finding: Finding) -> list[Plot]:
+    """Plot both sides of a claim, and the margin between them, with a dot for each seed."""
+    seeds, count = finding.higher.shape
+    places = np.arange(count) + np.linspace(-0.12, 0.12, seeds)[:, None]
+    axes: dict[str, Any] = {"xticks": range(count), "xlim": (-0.5, count - 0.5), "height": 240}
+    axes["xticklabels"] = [f"{100 * level:.0f}" for level in finding.levels]
+    sides = Plot("Both sides", "Noise level (%)", finding.measure, **axes)
+    for side, values, marker in zip(
+        finding.sides, (finding.higher, finding.lower), "ox", strict=True
+    ):
+        sides.plot(
+            places.ravel(), values.ravel(), marker, label=side, color=color_of(side) or BLACK
+        )
+    gaps = Plot(f"Verdict: {finding.verdict}", "Noise level (%)", "Margin", **axes)
+    gaps.caption = "Above the line, the claim is right"
+    gaps.plot(places.ravel(), finding.margins.ravel(), "o", color=BLACK)
+    return [sides, gaps.axhline(0, color=GREY)]
+
+
+def verdicts(findings: Mapping[str, Finding]) -> Scoreboard:
+    """List each claim with its verdict, and the noise levels at which some seed contradicts it."""
+    rows = [["Claim", "Measure", "Verdict", "Not always at"]]
+    for claim, finding in findings.items():
+        doubtful = np.array(finding.levels)[(finding.margins <= 0).any(axis=0)]
+        levels = ", ".join(f"{100 * level:.0f} %" for level in doubtful)
+        rows.append([claim, finding.measure, finding.verdict, levels])
+    return Scoreboard(rows)
 
 
 def beside_thesis(experiment: str, series: Mapping[str, Sequence[Trial]]) -> Scoreboard:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._files import write_csv
+from .._checks import one_of
+from .._files import bundled, write_csv
 from .wohlberg import METHODS, SIZES, SNRS, Scores
 
 COLUMNS = [(snr, size) for snr in SNRS for size in SIZES]
@@ -72,6 +73,12 @@ def best_errors(results: Results, number: int) -> dict[str, list[float]]:
 
     methods = ["Noise", *(method for method in METHODS if known or method != "PCA proj.")]
     return {method: [best(Case(data, *at, method)) for at in COLUMNS] for method in methods}
+
+
+def stored_results(means: str = "kept") -> dict[Case, Scores]:
+    """Return what ``dictlab reproduce wohlberg --means kept`` (or ``removed``) gave when we ran it."""
+    one_of("means", means, ("kept", "removed"))
+    return load_results(bundled("data") / f"wohlberg_means_{means}.csv")
 
 
 def save_results(path: Path, results: Results) -> None:

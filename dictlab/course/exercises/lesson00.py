@@ -26,7 +26,7 @@ def best_sparsity(answer: Any) -> None:
         result = call(answer, dictionary, clean, noisy)
         patches, target = dl.extract_patches(noisy), dl.extract_patches(clean)
         fits = (dictionary @ dl.omp(dictionary, patches, sparsity=t) for t in range(1, 13))
-        best = 1 + np.argmax([dl.psnr(target, fit) for fit in fits])
+        best = 1 + int(np.argmax([dl.psnr(target, fit) for fit in fits]))
         mistakes = {
             "That is one too few. Do you return a position in a list, or stop before 12?": best - 1,
             "More atoms always win in your test. Rebuild `noisy`, and compare with `clean`.": 12,

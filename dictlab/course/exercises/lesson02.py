@@ -1,0 +1,41 @@
+"""Checks for "Non-negative matrix factorisation"."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checking import Mistake, call, exercise, expect, numbers
+
+
+@exercise("2.1")
+def bb_step(answer: Any) -> str:
+    mistakes = {
+        "That is ⟨S, S⟩ / ⟨S, Y⟩, Barzilai and Borwein's other step. Divide by ⟨Y, Y⟩.": 10 / 18,
+        "That is a curvature. The step is its reciprocal.": 5,
+        "The curvatures are those of WᵀW already: do not square them.": 90 / 6570,
+        "That looks at the largest curvature only. Use the last move.": 1 / 9,
+    }
+    otherwise = "Find Y = WᵀW S first, then the two inner products."
+    expect(answer, 0.2, otherwise, mistakes, tolerance=0.01, what="The answer")
+    return "It is just safe: the limit for a fixed step is 2 / 9."
+
+
+@exercise("2.2")
+def multiplicative(answer: Any) -> str:
+    rng = np.random.default_rng(0)
+    for (n, r, m), steps in (((6, 3, 5), 1), ((4, 4, 4), 5)):
+        atoms, signals, start = (0.1 + rng.random(shape) for shape in ((n, r), (n, m), (r, m)))
+        history = [start]
+        for _ in range(steps):
+            history.append(history[-1] * (atoms.T @ signals) / (atoms.T @ atoms @ history[-1]))
+        result = numbers(call(answer, atoms, signals, start, steps), start.shape, "H")
+        if result.min() < 0:
+            raise Mistake("An entry is negative. After simplifying, no subtraction should be left.")
+        mistakes = {
+            "You take one step too few.": history[-2],
+            "You take one step, whatever `steps` is.": history[1],
+            "The fraction is upside down.": start**2 / history[1],
+            "That is the factor. It has to multiply H.": history[1] / start,
+        }
+        expect(result, history[-1], "Write out H − η (WᵀWH − WᵀV) for one entry.", mistakes)
+    return "It is simple but slow, and an entry that reaches zero can never come back."
