@@ -9,12 +9,14 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so that it can be limited)
+from numba.core.compiler_lock import global_compiler_lock as compiler_lock
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -29,10 +31,22 @@ def kernel(function: Callable[..., Any]) -> Any:
     notices changes to one file only: keep kernels that call each other in the same file.
     """
     fast = {"reassoc", "contract", "nsz"}
-    compiled = numba.njit(nogil=True, fastmath=fast, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, fastmath=fast, error_model="numpy")(function)
     with suppress(RuntimeError):  # numba found nowhere to write
         compiled.enable_caching()
+    compiled.compile = functools.partial(_compile_aside, compiled.compile)
     return compiled
+
+
+def _compile_aside(compile: Callable[[Any], T], signature: Any) -> T:
+    """Compile away from the main thread: Ctrl-C inside numba would leave its locks held."""
+    if threading.current_thread() is not threading.main_thread() or compiler_lock.is_locked():
+        return compile(signature)
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(compile, signature).result()
+    finally:
+        pool.shutdown(wait=False)
 
 
 def aligned(array: np.ndarray) -> np.ndarray:
@@ -82,8 +96,8 @@ def map_blocks(work: Callable[[slice], T], total: int, block: int, label: str) -
                     return
                 if claims[index].acquire(blocking=False):
                     results[index] = work(blocks[index])
-        except BaseException as failure:  # Ctrl-C too: the other threads must stop
-            failures.append(failure)
+        except BaseException as error:  # Ctrl-C too: the other threads must stop
+            failures.append(error)
         finally:
             _thread.busy = was_busy
 
@@ -95,7 +109,11 @@ def map_blocks(work: Callable[[slice], T], total: int, block: int, label: str) -
             stack.callback(worker.join)
         take_turns()
     if failures:
-        raise failures[0]
+        failure = failures[0]
+        # Ctrl-C reaches us wrapped up if it arrives while numba hands back several arrays.
+        while isinstance(failure, SystemError) and failure.__cause__:
+            failure = failure.__cause__
+        raise failure
     return [results[index] for index in range(len(blocks))]
 
 

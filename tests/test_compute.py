@@ -79,6 +79,29 @@ def test_runs_where_no_cache_can_be_written(tmp_path):
     assert float(subprocess.check_output([sys.executable, "-c", CODE], cwd=tmp_path, env=env)) == 10
 
 
+def test_interrupts_while_compiling_leave_no_lock_held(tmp_path):
+    code = """if True:
+        import _thread, threading, numpy as np
+        from dictlab import extract_patches, ssim
+
+        for delay in np.linspace(0.02, 0.3, 40):
+            timer = threading.Timer(delay, _thread.interrupt_main)
+            try:
+                timer.start()
+                extract_patches(np.eye(8))
+                timer.cancel()
+                break
+            except KeyboardInterrupt:
+                pass
+        timer.join()
+        other = threading.Thread(target=lambda: print(ssim(np.eye(16), np.eye(16))), daemon=True)
+        other.start()
+        other.join(60)
+    """
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert float(subprocess.check_output([sys.executable, "-c", code], env=env, timeout=120)) == 1
+
+
 def test_four_processes_share_a_cold_cache(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-c", CODE]

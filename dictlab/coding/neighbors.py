@@ -105,13 +105,13 @@ def index_array(name: str, value: ArrayLike, size: int) -> np.ndarray:
 def _with_rough_copy(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows in float64, the reciprocals of their norms, and unit rows in float32."""
     rows = np.require(rows, np.float64, ["C", "W"])
-    scales, rough = _normalise(rows)
+    scales, rough = np.empty(len(rows)), np.empty(rows.shape, np.float32)
+    _normalise(rows, scales, rough)
     return rows, scales, rough
 
 
 @kernel
-def _normalise(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    scales, rough = np.empty(len(rows)), np.empty(rows.shape, np.float32)
+def _normalise(rows: np.ndarray, scales: np.ndarray, rough: np.ndarray) -> None:
     for j in range(len(rows)):
         energy = 0.0
         for i in range(rows.shape[1]):
@@ -119,7 +119,6 @@ def _normalise(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scales[j] = scale = 1 / np.sqrt(energy) if energy > 0 else 0.0
         for i in range(rows.shape[1]):
             rough[j, i] = scale * rows[j, i]
-    return scales, rough
 
 
 @kernel

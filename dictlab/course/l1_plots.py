@@ -11,7 +11,7 @@ def weight_plot(code: np.ndarray, title: str) -> Plot:
     """Draw a code as one stem for each non-zero weight."""
     used = np.flatnonzero(code)
     caption = f"{len(used)} non-zero weights"
-    plot = Plot(title, "Atom", "Weight", caption, height=230, xlim=(-5, len(code)), ylim=(-1, 1))
+    plot = Plot(title, "Atom", "Weight", caption, height=230, xlim=(-5, len(code)), ylim=(-2, 0.5))
     return plot.vlines(used, 0, code[used], colors=BLUE).plot(used, code[used], ".", markersize=3)
 
 

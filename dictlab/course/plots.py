@@ -152,6 +152,8 @@ class Canvas:
         self.axes.set(**first)  # a scale resets the ticks
         self.axes.set(**{name: value for name, value in plot.settings.items() if name not in first})
         for axis in (self.axes.xaxis, self.axes.yaxis):
+            if f"{axis.axis_name}ticks" in plot.settings:
+                axis.set_ticks([], minor=True)
             axis.label.set_fontsize(9)
         self.drawn, self.scene = (), ""
 

@@ -1,0 +1,33 @@
+import numpy as np
+
+import dictlab as dl
+
+
+def singular_values(V):
+    return np.linalg.svd(V, compute_uv=False)
+
+
+WRONG = {
+    "6.1": [(0.95, "share of zeros"), (0.793, "120, not 64")],
+    "6.2": [
+        (lambda V, T: singular_values(V)[T:].sum(), "in squares"),
+        (lambda V, T: np.sum(singular_values(V)[T:] ** 2), "squared error"),
+    ],
+}
+
+
+def claims(lesson):
+    nmf, ksvd = lesson["trials"].values()
+    assert 4 * nmf.score.error < ksvd.score.error and ksvd.sparseness > 2 * nmf.sparseness
+    assert np.median(np.count_nonzero(lesson["models"]["NLS-BB-NMF"].fit.codes, axis=0)) > 64
+    leads = []
+    for name, image in lesson["pictures"].items():
+        dct, thesis, library = lesson["scores"][name].values()
+        assert library[2] > thesis[2] > dct[2]
+        leads.append(library[2] - dct[2])
+        crop = image[64:320, 128:384]
+        many = [
+            dl.psnr(crop, lesson["rebuilt"](crop, W, 32)) for W in lesson["dictionaries"].values()
+        ]
+        assert np.argmax(many) == 0
+    assert leads[0] > leads[1]

@@ -1,0 +1,80 @@
+"""The thesis's findings, at its full settings, and the command that writes them down."""
+
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import dictlab as dl
+from dictlab.cli import main
+from dictlab.course.thesis_figures import PRINTED
+from dictlab.experiments import thesis
+from dictlab.experiments.thesis import KSVD, LEVELS, NMF
+
+
+@pytest.fixture(scope="module")
+def results():
+    return thesis.run(dl.sample_image("matches_train"), dl.sample_image("matches_test"))
+
+
+def column(trials, measure):
+    return np.array([getattr(trial.score, measure) for trial in trials])
+
+
+def test_nmf_fits_closer_and_ksvd_is_sparser(results):
+    nmf, ksvd = results.training[NMF], results.training[KSVD]
+    assert 5 * nmf.score.error < ksvd.score.error
+    assert (nmf.sparseness, ksvd.sparseness) == pytest.approx((0.36, 0.94), abs=0.05)
+
+
+def test_ksvd_denoises_better_from_five_per_cent(results):
+    noisy = column(results.noisy, "error")[2:]
+    assert np.all(column(results.test1[NMF], "error")[2:] < noisy)
+    for test in (results.test1, results.test2):
+        assert np.all(column(test[KSVD], "error")[2:] < column(test[NMF], "error")[2:])
+
+
+def test_noisy_figures_are_near_the_printed_ones(results):
+    for (experiment, method, level), (error, similarity) in PRINTED.items():
+        if level:
+            trials = (results.test1 if experiment == "Test 1" else results.test2)[method]
+            ours = trials[LEVELS.index(level)].score
+            assert ours.thesis_ssim == pytest.approx(similarity, abs=0.07)
+            assert error is None or ours.error == pytest.approx(error, rel=0.05)
+
+
+def test_noise_atoms_take_over(results):
+    for method in (NMF, KSVD):
+        shares = [trial.noise_share for trial in results.test2[method]]
+        assert np.all(np.diff(shares[:7]) > 0) and shares[-1] > shares[0] + 0.2
+
+
+def test_tv_beats_raw_denoising_where_there_are_flat_regions(results):
+    tv, ksvd = (column(results.test2[method], "ssim") for method in ("TV", KSVD))
+    assert np.all(tv > column(results.test2[NMF], "ssim")) and np.all(tv[:3] > ksvd[:3])
+    assert np.all(column(results.test2["TV-L1"], "ssim")[1:] > ksvd[1:])
+    photograph = dl.sample_image("camera")[:256, :256]
+    tv = column(thesis.evaluate_tv("TV", photograph), "ssim")
+    assert np.all(tv > column(thesis.evaluate(results.models[KSVD], photograph), "ssim"))
+
+
+def test_command_writes_every_table_and_figure_for_any_pair(tmp_path):
+    train, test, out = tmp_path / "a café.PNG", tmp_path / "b.jpg", tmp_path / "out"
+    dl.save_image(train, dl.sample_image("coffee", color=True)[:70, :90])
+    dl.save_image(test, dl.sample_image("camera")[100:161, 200:243])
+    files = ["--train", str(train), "--test", str(test)]
+    assert main(["reproduce", "thesis", "--out", str(out), *files]) == 0
+    for number in range(5, 23):
+        assert np.asarray(Image.open(out / f"figure3.{number:02}.png").convert("L")).std() > 5
+    with (out / "test2.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 5 * len(LEVELS)
+    assert all(-1 <= float(row["ssim"]) <= 1 for row in rows)
+
+
+def test_command_names_a_bad_file_before_it_starts(tmp_path, capsys):
+    (tmp_path / "notes.png").write_text("not a picture")
+    out = tmp_path / "out"
+    assert main(["reproduce", "thesis", "--out", str(out), "--test", str(tmp_path / "notes.png")])
+    assert "notes.png" in capsys.readouterr().err and not out.exists()
