@@ -57,11 +57,12 @@ def against_online(
     *,
     max_error: float | None = None,
     name: str = "gravel",
+    scorer: str = "SPAMS",
 ) -> Race:
     """Run K-SVD for as many iterations as it needs to match SPAMS's dictionary.
 
-    Both dictionaries are scored by SPAMS's own coder, the one that it trained with: by the error
-    at 6 atoms for each patch, or by the number of atoms that `max_error` takes.
+    Both dictionaries are scored by one coder: by the error at 6 atoms for each patch, or by the
+    number of atoms that `max_error` takes. Each learner suits the coder that it trained with.
     """
     import spams
 
@@ -73,7 +74,10 @@ def against_online(
     learn = partial(dictlab.ksvd, signals, n_atoms, rng=0, **limit)
 
     def score(atoms: np.ndarray) -> float:
-        codes = spams.omp(signals, np.asfortranarray(atoms), **rule)
+        if scorer == "SPAMS":
+            codes = spams.omp(signals, np.asfortranarray(atoms), **rule)
+        else:
+            codes = dictlab.omp(atoms, signals, **limit)
         return codes.nnz / m if max_error else float(np.linalg.norm(signals - atoms @ codes))
 
     goal = score(online())
@@ -110,5 +114,7 @@ WIDE = [
     aksvd_row("64x1,000,000, 120 atoms, 6 each", 1, 10**6, 120, 6, 1),
     aksvd_row("float32", 1, 4096, 120, 6, 10, dtype=np.float32),
     online_row("to the error of online learning, on gravel", 1),
+    online_row("the same, both scored by OMP", 1, scorer="OMP"),
     online_row("error bound, 60,000 patches, 256 atoms", 1, 60_000, 256, max_error=0.5),
+    online_row("that bound, both scored by OMP", 1, 60_000, 256, max_error=0.5, scorer="OMP"),
 ]

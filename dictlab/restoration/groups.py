@@ -45,7 +45,13 @@ def nearest_patches(
     down, across = (min(2 * radius + 1, side - size + 1) for side in guide.shape[:2])
     guide = np.require(guide, np.float32, ["C", "W"])
     tops, lefts = (np.require(corners, np.int64, ["C", "W"]) for corners in (tops, lefts))
-    return _search(guide, tops, lefts, size, min(count, down * across), down, across)
+    found = np.empty((2, len(tops), min(count, down * across)), np.int64)
+
+    def search(part: slice) -> None:
+        _search(guide, tops[part], lefts[part], size, down, across, found[0, part], found[1, part])
+
+    map_blocks(search, len(tops), 256, "Neighbours")
+    return found[0], found[1]
 
 
 def pool_patches(
@@ -121,14 +127,13 @@ def _search(
     tops: np.ndarray,
     lefts: np.ndarray,
     size: int,
-    count: int,
     down: int,
     across: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rank the `down` x `across` corners around each patch."""
-    height, width, channels = guide.shape
-    found_tops = np.empty((len(tops), count), np.int64)
-    found_lefts = np.empty((len(tops), count), np.int64)
+    found_tops: np.ndarray,
+    found_lefts: np.ndarray,
+) -> None:
+    """Rank the `down` x `across` corners around each patch, and write down the nearest."""
+    (height, width, channels), count = guide.shape, found_tops.shape[1]
     # The window is copied out flat, so that one long loop runs over all its corners.
     stride = across + size - 1
     window = np.zeros((down + size) * stride, np.float32)
@@ -164,7 +169,6 @@ def _search(
             place = np.uint32(found_lefts[p, k])
             found_tops[p, k] = top + place // np.uint32(stride)
             found_lefts[p, k] = left + place % np.uint32(stride)
-    return found_tops, found_lefts
 
 
 @kernel

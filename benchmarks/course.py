@@ -1,0 +1,106 @@
+"""Time each lesson and each slider in real JupyterLab: ``python -m benchmarks.course [NN ...]``."""
+
+import argparse
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import Locator, Page
+
+from dictlab.course.handouts import masters
+from tests.browser import chromium, command, lab, open_lesson
+
+# Runs in the lesson's kernel. For each explorer: the median seconds per move of its slowest slider.
+IN_KERNEL = """
+import json, resource, statistics, time
+from dictlab.course.explorer import Explorer
+
+def _seconds(slider):
+    trait = "index" if hasattr(slider, "options") else "value"
+    start = getattr(slider, trait)
+    low, step = (0, 1) if trait == "index" else (slider.min, slider.step)
+    times = []
+    for value in 3 * [start - step if start > low else start + step, start]:
+        began = time.perf_counter()
+        setattr(slider, trait, value)
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
+
+_report = [
+    (each.live, max(map(_seconds, sliders), default=0))
+    for each in Out.values() if isinstance(each, Explorer)
+    for sliders in [[c for c in each.controls.values() if c.has_trait("readout")]]
+]
+_report = json.dumps([resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, _report])
+"""
+ASK_KERNEL = """async code => {
+    const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+    const reply = await kernel.requestExecute({code, user_expressions: {it: "_report"}}).done;
+    return reply.content.user_expressions.it.data["text/plain"].slice(1, -1);
+}"""
+# Milliseconds from a key on a slider's handle until the last new picture has loaded.
+PRESS = """(handle, key) => new Promise(resolve => {
+    const explorer = handle.closest(".dictlab-explorer"), start = performance.now();
+    let last = null, timer = setTimeout(finish, 2000);
+    function finish() { explorer.removeEventListener("load", loaded, true); resolve(last); }
+    function loaded() {
+        last = performance.now() - start;
+        clearTimeout(timer);
+        timer = setTimeout(finish, 120);
+    }
+    explorer.addEventListener("load", loaded, true);
+    handle.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+})"""
+
+
+def browser_milliseconds(explorer: Locator) -> float:
+    """Return the median time from a move of the first slider to the new picture."""
+    handle = explorer.locator(".noUi-handle").first
+    if not handle.count():
+        return 0
+    handle.scroll_into_view_if_needed()
+    keys = ["ArrowRight", "ArrowLeft"]
+    if handle.get_attribute("aria-valuenow") == handle.get_attribute("aria-valuemax"):
+        keys.reverse()
+    return statistics.median(handle.evaluate(PRESS, key) or 2000 for key in 2 * keys)
+
+
+def measure(page: Page, name: str, shots: Path | None) -> float:
+    """Run the open lesson, print its row, and return its seconds."""
+    start = time.perf_counter()
+    command(page, "notebook:run-all-cells")
+    seconds = time.perf_counter() - start
+    megabytes, moves = json.loads(page.evaluate(ASK_KERNEL, IN_KERNEL))
+    explorers = page.locator(".dictlab-explorer").all()
+    cells = [
+        f"{1000 * kernel:.0f} / {browser_milliseconds(explorer):.0f}{'' if live else ' (release)'}"
+        for explorer, (live, kernel) in zip(explorers, moves, strict=True)
+        if kernel
+    ]
+    print(f"| {name[:2]} | {seconds:.1f} s | {megabytes:.0f} MB | {', '.join(cells)} |", flush=True)
+    for number, explorer in enumerate(explorers if shots else ()):
+        explorer.screenshot(path=shots / f"{name[:2]}_{number}.png")
+    command(page, "docmanager:save")
+    page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.course", description=__doc__)
+    parser.add_argument("lessons", nargs="*", metavar="NN", help="by default, all")
+    parser.add_argument("--shots", type=Path, metavar="DIR", help="save a picture of each explorer")
+    args = parser.parse_args()
+    names = [path.name for path in masters() if not args.lessons or path.name[:2] in args.lessons]
+    print("| Lesson | Run All | Memory | A move, in ms: kernel / Chromium |\n|---|--:|--:|---|")
+    total = 0.0
+    with tempfile.TemporaryDirectory() as folder, lab(folder) as (_, address), chromium() as page:
+        for name in names:
+            open_lesson(page, address, name)
+            total += measure(page, name, args.shots)
+    print(f"| All | {total:.0f} s | | |")
+
+
+if __name__ == "__main__":
+    main()
