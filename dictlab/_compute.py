@@ -6,6 +6,7 @@ noticed between blocks. No thread outlives a call, which keeps ``fork`` safe.
 
 import functools
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -68,7 +69,9 @@ def progress(items: Collection[T], label: str) -> Iterator[T]:
         if late and done < len(items) and threading.current_thread().name != _WORKER:
             from tqdm import tqdm
 
-            yield from tqdm(remaining, label, len(items), leave=False, initial=done, position=0)
+            # Jupyter paints stderr red, and would leave a red strip where the bar was.
+            file = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+            yield from tqdm(remaining, label, len(items), False, file, initial=done, position=0)
 
 
 def thread_count() -> int:

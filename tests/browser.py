@@ -39,6 +39,7 @@ def lab(folder, *options, python=sys.executable):
             command,
             env=os.environ | private,
             stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
         )
@@ -83,6 +84,7 @@ def chromium(height=900):
 def open_lesson(page, address, name=None):
     """Go to the printed address, or to the lesson `name`, and wait for its kernel."""
     page.goto(re.sub(r"/lab/.*\?", f"/lab/tree/{name}?reset&", address) if name else address)
+    page.add_style_tag(content=".Toastify { display: none }")  # the offer of Jupyter's news
     page.wait_for_function(
         "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
     )

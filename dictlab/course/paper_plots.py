@@ -10,7 +10,7 @@ from .plots import Plot
 from .style import BLACK, BLUE, COLORS, GREEN, GREY, VERMILION
 from .tables import Scoreboard
 
-ERROR, SIZE = "Mean squared error", "Atoms per pixel of a block"
+ERROR, SIZE = "Mean squared error", "Dictionary size"
 MARKERS = {
     "NN train": "o",
     "NN train (nrm)": "s",
@@ -87,7 +87,7 @@ def manifold(examples: np.ndarray, clean: np.ndarray, noisy: np.ndarray, count: 
     plot.plot(*near, ".", label="Neighbours")
     plot.plot(*(centre[:, None] + np.outer(along, [-8, 8])), color=COLORS["Neighbours"], lw=1)
     plot.plot(*np.column_stack([noisy, fit]), ":", color=GREY)
-    plot.plot(*clean, "*", color=BLACK, markersize=11, label="Clean")
+    plot.plot(*clean, "*", markersize=18, markerfacecolor="none", label="Clean", zorder=3)
     plot.plot(*noisy, "s", label="Noisy")
     return plot.plot(*fit, "o", color=VERMILION, label="Projected")
 
@@ -100,5 +100,5 @@ def _penalty_axes(title: str, curves: list[np.ndarray]) -> Plot:
 
 def _size_axes(title: str, ylabel: str, factors: np.ndarray) -> Plot:
     plot = Plot(title, SIZE, ylabel, xscale="log", xticks=list(factors))
-    plot.settings["xticklabels"] = [str(factor) for factor in factors]
+    plot.settings["xticklabels"] = [f"D{factor}" for factor in factors]
     return plot

@@ -20,6 +20,8 @@ def claims(lesson):
     nmf, ksvd = lesson["trials"].values()
     assert 4 * nmf.score.error < ksvd.score.error and ksvd.sparseness > 2 * nmf.sparseness
     assert np.median(np.count_nonzero(lesson["models"]["NLS-BB-NMF"].fit.codes, axis=0)) > 64
+    shared = np.sqrt(np.cumsum(singular_values(lesson["V"])[::-1] ** 2))[::-1]
+    assert 10 <= np.argmax(shared <= ksvd.score.error) <= 14
     leads = []
     for name, image in lesson["pictures"].items():
         dct, thesis, library = lesson["scores"][name].values()
