@@ -76,7 +76,7 @@ def best_errors(results: Results, number: int) -> dict[str, list[float]]:
 
 
 def stored_results(means: str = "kept") -> dict[Case, Scores]:
-    """Return what ``dictlab reproduce wohlberg --means kept`` (or ``removed``) gave when we ran it."""
+    """Return the bundled results of ``dictlab reproduce wohlberg --means kept``, or ``removed``."""
     one_of("means", means, ("kept", "removed"))
     return load_results(bundled("data") / f"wohlberg_means_{means}.csv")
 
