@@ -3,8 +3,18 @@
 import argparse
 import os
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+
+MAX_UPLOAD = 500_000_000  # bytes; at Jupyter's own 10 MB, a phone's photograph can vanish unheard
+HOME_SETTINGS = (
+    "JUPYTER_CONFIG_DIR",
+    "JUPYTER_DATA_DIR",
+    "IPYTHONDIR",
+    "MPLCONFIGDIR",
+    "XDG_CACHE_HOME",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,10 +54,18 @@ def _lab(args: argparse.Namespace) -> None:
 
     _copy(args)
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")  # this environment's kernel comes first
-    from jupyterlab.labapp import LabApp
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        if not os.access(Path.home(), os.W_OK):  # Jupyter would not start
+            for name in HOME_SETTINGS:
+                os.environ.setdefault(name, scratch)
+        from jupyterlab.labapp import LabApp
 
-    first = f"--LabApp.default_url=/lab/tree/{masters()[0].name}"
-    LabApp.launch_instance([f"--ServerApp.root_dir={args.dir.resolve()}", first, *args.jupyter])
+        options = [
+            f"--ServerApp.root_dir={args.dir.resolve()}",
+            f"--LabApp.default_url=/lab/tree/{masters()[0].name}",
+            f"--ServerApp.tornado_settings={ {'websocket_max_message_size': MAX_UPLOAD} }",
+        ]
+        LabApp.launch_instance([*options, *args.jupyter])
 
 
 def _check(args: argparse.Namespace) -> int:

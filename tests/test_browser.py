@@ -6,18 +6,24 @@ import socket
 import urllib.error
 import urllib.request
 
+import numpy as np
 import pytest
 from browser import CHROMIUM, chromium, command, drag, lab, open_lesson
 from playwright.sync_api import expect
+
+import dictlab
 
 expect.set_options(timeout=60_000)
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-@pytest.mark.skipif(
+needs_browser = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("DICTLAB_NEED_BROWSER"),
     reason="neither Chromium nor Chrome is on the PATH",
 )
+
+
+@needs_browser
 def test_a_student_opens_runs_slides_and_comes_back(tmp_path):
     assert CHROMIUM, "DICTLAB_NEED_BROWSER is set, but there is no browser"
     with chromium(height=1600) as page:
@@ -53,6 +59,20 @@ def test_a_student_opens_runs_slides_and_comes_back(tmp_path):
             open_lesson(page, address)
             expect(still).to_be_visible()
             expect(hint).to_have_css("font-size", "0px")  # in place of "model not found"
+
+
+@needs_browser
+def test_a_photograph_of_over_ten_megabytes_uploads(tmp_path):
+    photograph = tmp_path / "large é.bmp"
+    dictlab.save_image(photograph, np.full((2000, 2000, 3), 0.5))
+    with chromium() as page, lab(tmp_path) as (_, address):
+        open_lesson(page, address, "15_your_own_images.ipynb")
+        command(page, "notebook:move-cursor-down")
+        command(page, "notebook:run-cell")
+        with page.expect_file_chooser() as chooser:
+            page.locator(".dictlab-explorer button").click()
+        chooser.value.set_files(photograph)
+        expect(page.locator(".dictlab-explorer")).to_contain_text("Opened large é.bmp")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="a test cannot press Ctrl-C on Windows")

@@ -60,7 +60,7 @@ class _Renderer(IPythonRenderer):
         return convert(body)
 
     def block_math(self, body: str) -> str:
-        return convert(body, display="block")
+        return convert(body.replace(r"\tag", r"\qquad\tag"), display="block")
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
         return super().link(text, re.sub(r"^([\w-]+)\.ipynb", r"\1.html", url), title)
