@@ -1,5 +1,7 @@
 """Dictionaries that are built from a formula, and measures of any dictionary."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Read and write image files, and load the course's sample images."""
 
+from __future__ import annotations
+
 import io
 import os
 import struct

@@ -1,5 +1,7 @@
 """Measures of an image against its reference, and of a matrix of codes."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, TypeAlias
 

@@ -1,5 +1,7 @@
 """The two noise models: impulses (the thesis) and Gaussian noise (the paper)."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """Cut an image into patches, one per column, and put it together again."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -83,14 +83,16 @@ def test_html_is_self_contained_with_mathematics_and_every_picture(tmp_path):
     assert main(["html", str(tmp_path)]) == 0
     for master in masters():
         page = (tmp_path / f"{master.stem}.html").read_text("utf-8")
-        stored = nbformat.writes(student_copy(nbformat.read(master, as_version=4)))
-        assert page.count("data:image/png") == stored.count('"image/png"') > 0
+        notebook = student_copy(nbformat.read(master, as_version=4))
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        pictures = sum("image/png" in output.get("data", {}) for output in outputs)
+        assert page.count("data:image/png") == pictures > 0
         assert not re.search(r"<script|src=\"http|BEGIN SOLUTION|to get the controls", page)
         formulas = "".join(re.findall(r"(?s)<math.*?</math>", page))
         assert not re.search(r"\\[a-zA-Z]+", formulas), (
             f"{master.name} has LaTeX that was not converted"
         )
-        assert bool(formulas) == ("$" in stored)
+        assert bool(formulas) == ("$" in nbformat.writes(notebook))
         assert all((tmp_path / link).exists() for link in re.findall(r'href="([^#"]+)', page))
 
 

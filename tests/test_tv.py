@@ -66,6 +66,15 @@ def test_the_bound_is_met_by_the_solution_for_some_weight(sigma):
     np.testing.assert_allclose(u, tv_denoise(GAUSSIAN, weight=steps[-1].weight), atol=5e-3)
 
 
+@pytest.mark.parametrize("sigma", [0.05, 0.2, 0.4])
+@pytest.mark.parametrize(("top", "left"), [(0, 416), (304, 112)])
+def test_the_bound_is_met_where_noise_drowns_a_smooth_picture(sigma, top, left):
+    clean = sample_image("camera")[top : top + 96, left : left + 96]
+    noisy = add_gaussian_noise(clean, sigma, rng=0)
+    u = tv_denoise(noisy, sigma=sigma, max_iter=3000)
+    assert np.sqrt(np.mean((u - noisy) ** 2)) == pytest.approx(sigma, rel=1e-4)
+
+
 def test_a_bound_that_a_flat_image_meets_gives_the_mean():
     np.testing.assert_allclose(tv_denoise(GAUSSIAN, sigma=1), GAUSSIAN.mean())
     np.testing.assert_allclose(tv_denoise(EDGE, sigma=0.1), 0.1 + 0.8 * EDGE, atol=1e-3)

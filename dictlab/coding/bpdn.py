@@ -1,5 +1,7 @@
 """Basis pursuit denoising: sparse codes from the l1 norm. The solver is in `_homotopy`."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

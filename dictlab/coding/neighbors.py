@@ -1,5 +1,7 @@
 """Exact nearest neighbours by angle."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """Non-negative least squares."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

@@ -5,6 +5,8 @@ with the atoms, and those can be updated from the Gram matrix (the idea of Batch
 Rubinstein, Zibulevsky and Elad).
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csc_array

@@ -1,5 +1,7 @@
 """Check a student's answers, and the few tools that the checks are written with."""
 
+from __future__ import annotations
+
 import copy
 import importlib
 from collections.abc import Callable, Mapping

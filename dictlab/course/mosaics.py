@@ -1,5 +1,7 @@
 """Panels that show a dictionary: one tile for each atom."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +27,7 @@ def mosaic(
     marks: Mapping[int, str] | None = None,
     shape: tuple[int, int] | None = None,
     limits: tuple[float, float] | None = None,
-) -> "Mosaic":
+) -> Mosaic:
     """Return a panel that shows each column of `atoms` as a tile.
 
     Parameters

@@ -1,5 +1,7 @@
 """Controls that read a student's own image file, and save a result."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Panels that show pixels: images and patches."""
 
+from __future__ import annotations
+
 import copy
 import math
 from collections.abc import Sequence
@@ -86,7 +88,7 @@ class Picture:
             ImageDraw.Draw(picture).rectangle(corners.round().tolist(), outline=ink, width=line)
         return picture
 
-    def magnified(self, x: float, y: float, side: int) -> tuple["Picture", "Picture"]:
+    def magnified(self, x: float, y: float, side: int) -> tuple[Picture, Picture]:
         """Return this picture with a square marked, and that square; x and y run from 0 to 1."""
         height, width = self.pixels.shape[:2]
         side = min(side, height, width)

@@ -4,6 +4,8 @@ Most of matplotlib's time goes into axes, ticks and text. A `Canvas` keeps those
 draws only the data over it for as long as they stay the same.
 """
 
+from __future__ import annotations
+
 import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -55,11 +57,11 @@ class Plot:
         self.calls: list[tuple[str, tuple[Any, ...], dict[str, Any]]] = []
         self.canvas = Canvas()
 
-    def __getattr__(self, method: str) -> Callable[..., "Plot"]:
+    def __getattr__(self, method: str) -> Callable[..., Plot]:
         if method not in DRAWING:
             raise AttributeError(f"a Plot can draw with bars, {', '.join(DRAWING)}; not {method}")
 
-        def record(*args: Any, **options: Any) -> "Plot":
+        def record(*args: Any, **options: Any) -> Plot:
             if color := color_of(options.get("label", "")):
                 options = options if {"c", "colors"} & set(options) else {"color": color} | options
             self.calls.append((method, args, options))
@@ -67,9 +69,7 @@ class Plot:
 
         return record
 
-    def bars(
-        self, x: ArrayLike, heights: ArrayLike, *, width: float = 0.8, **options: Any
-    ) -> "Plot":
+    def bars(self, x: ArrayLike, heights: ArrayLike, *, width: float = 0.8, **options: Any) -> Plot:
         """Draw many bars of one colour as a single shape, which is far quicker than ``bar``."""
         edges = np.add.outer(np.ravel(x), np.array([-0.5, -0.5, 0.5, 0.5]) * width)
         outline = np.outer(np.ravel(heights), [0, 1, 1, 0])

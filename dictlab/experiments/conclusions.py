@@ -12,6 +12,8 @@ Examples
 'holds'
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 

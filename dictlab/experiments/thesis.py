@@ -14,6 +14,8 @@ Examples
 True
 """
 
+from __future__ import annotations
+
 import math
 import numbers
 from collections.abc import Callable, Iterable, Sequence

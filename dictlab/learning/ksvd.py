@@ -1,5 +1,7 @@
 """K-SVD: learn a dictionary in which every signal has a sparse code."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Non-negative matrix factorisation by alternating projected gradient (NLS-BB-NMF)."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import NamedTuple
 

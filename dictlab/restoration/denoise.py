@@ -1,5 +1,7 @@
 """Remove Gaussian noise from an image."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 

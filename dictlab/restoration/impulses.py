@@ -1,5 +1,7 @@
 """Find and replace impulses: pixels whose value has nothing to do with the picture."""
 
+from __future__ import annotations
+
 import itertools
 import math
 

@@ -1,5 +1,7 @@
 """Fill in missing pixels."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import distance_transform_cdt, uniform_filter

@@ -1,5 +1,7 @@
 """Measure the Gaussian noise in an image."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

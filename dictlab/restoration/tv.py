@@ -6,6 +6,8 @@ images as (channels, height, width), and p as its components `across` and `down`
 leading column and a leading row of zeros so that the divergence needs no case for the border.
 """
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Callable
@@ -107,7 +109,7 @@ def tv_denoise(
     planes = np.moveaxis(np.atleast_3d(image), 2, 0)
     weight = min(amount / unit, sum(planes.shape))  # any more gives the same flat image
     radius = weight * math.sqrt(image.size)
-    single = tol >= 1e-4 and 1e-3 < weight < (2 if sigma is None else 0.1)
+    single = tol >= 1e-4 and sigma is None and 1e-3 < weight < 2
     f = np.empty(planes.shape, np.float32 if single else np.float64)
     np.multiply(np.subtract(planes, low, dtype=float), 1 / span, out=f)
 
@@ -147,8 +149,10 @@ def tv_denoise(
             on_target = sigma is None or 1 - tol <= math.sqrt(2 * cost) / radius <= 1
             if on_target and objective - bound <= tol * objective:
                 break
-        if sigma is not None:  # at the optimum u − f = weight div p; aim just inside the bound
-            weight = (1 - tol / 2) * radius / math.sqrt(flow)
+        if sigma is not None:
+            # At the optimum u − f = weight div p. Aim just inside the bound, and go only half
+            # way: with a full step the weight and p can chase each other for ever.
+            weight = math.sqrt(weight * (1 - tol / 2) * radius / math.sqrt(flow))
     else:
         warnings.warn(
             f"tv_denoise stopped after max_iter={max_iter} steps with a relative duality gap of "

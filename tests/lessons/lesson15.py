@@ -2,8 +2,6 @@ import numpy as np
 
 import dictlab as dl
 
-OWN_CONTROLS = [""]  # the picker has no scale to move along: see test_own_images.py
-
 WRONG = {
     "15.1": [(34, "Round up"), (12, "three numbers")],
     "15.2": [(lambda f, u: np.corrcoef(u[:, :-1].flat, u[:, 1:].flat)[0, 1], "restored image")],

@@ -7,6 +7,7 @@ import ipywidgets as widgets
 
 from dictlab.course.checking import exercises_of
 from dictlab.course.explorer import Explorer
+from dictlab.course.own_images import ImagePicker
 
 
 def positions(control):
@@ -25,10 +26,10 @@ def explorers(namespace):
     return [value for value in namespace["Out"].values() if isinstance(value, Explorer)]
 
 
-def move_every_control(explorer, tested_elsewhere):
+def move_every_control(explorer):
     first = explorer.frame()
     for control in [*explorer.controls.values(), *explorer.lens]:
-        if control.description in tested_elsewhere:
+        if isinstance(control, ImagePicker):  # no scale to move along: see test_own_images.py
             continue
         trait, values = positions(control)
         start, frames = getattr(control, trait), set()
@@ -45,7 +46,7 @@ def probe(namespace, lesson):
     own = runpy.run_path(str(Path(__file__).with_name(f"lesson{lesson:02}.py")))
     assert explorers(namespace), "the lesson has no explorer"
     for explorer in explorers(namespace):
-        move_every_control(explorer, own.get("OWN_CONTROLS", ()))
+        move_every_control(explorer)
     for task in exercises_of(lesson).values():
         assert task.judge(namespace[task.name]).status == "unsolved", task.label
     own["claims"](namespace)
