@@ -26,7 +26,7 @@ def main() -> int:
             try:
                 timing = run(row, args.seconds)
             except AssertionError as error:
-                print(f"| {row.work} | {row.peer} | | | | | WRONG: {error} |", flush=True)
+                print(f"| {row.work} | {row.peer} | | | | | No ratio: {error} |", flush=True)
                 failed = True
                 continue
             ratio = timing.theirs / timing.ours

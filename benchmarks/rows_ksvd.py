@@ -86,7 +86,7 @@ def against_online(
 
     def judge(ours: dictlab.Factorization, theirs: np.ndarray) -> str:
         scores = score(ours.dictionary), score(theirs)
-        assert scores[0] <= scores[1], f"our dictionary is worse: {scores}"
+        assert scores[0] <= scores[1], "ours ends at {:.2f}, and SPAMS at {:.2f}".format(*scores)
         measure = "atoms each" if max_error else "error"
         return f"{measure} {scores[0]:.2f} in {n_iter} iterations; SPAMS {scores[1]:.2f}"
 

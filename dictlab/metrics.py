@@ -37,14 +37,12 @@ def psnr(reference: ArrayLike, image: ArrayLike, *, data_range: float | None = N
     >>> round(psnr(np.zeros((4, 4)), np.full((4, 4), 0.1)), 6)
     20.0
     """
-    reference, image, data_range = _comparable(reference, image, data_range)
-    rows, total = max(1, 2**15 * len(image) // image.size), 0.0  # as many as stay in the cache
-    for top in range(0, len(image), rows):
-        strip = slice(top, top + rows)
-        difference = np.subtract(reference[strip], image[strip], dtype=np.float64).ravel("K")
-        total += float(np.einsum("i,i->", difference, difference))
+    reference, image, data_range = _comparable(reference, image, data_range, finite=False)
+    total = _squared_distance(reference.ravel(), image.ravel())
+    if not 0 < total < math.inf:  # any other sum vouches for the image, and saves two passes
+        real_array("image", image, (image.ndim,))
     error = total / image.size
-    return 10 * math.log10(data_range**2 / error) if error else math.inf
+    return 20 * math.log10(data_range) - 10 * math.log10(error) if error else math.inf
 
 
 def ssim(reference: ArrayLike, image: ArrayLike, *, data_range: float | None = None) -> float:
@@ -178,12 +176,12 @@ def _magnitudes(codes: Codes) -> Any:
 
 
 def _comparable(
-    reference: ArrayLike, image: ArrayLike, data_range: float | None
+    reference: ArrayLike, image: ArrayLike, data_range: float | None, *, finite: bool = True
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Return two float arrays of one shape, and the range of their scale."""
     a, b = (
         real_array("reference", reference, (1, 2, 3), finite=False),
-        real_array("image", image, (1, 2, 3)),
+        real_array("image", image, (1, 2, 3), finite=finite),
     )
     low, high = a.min(), a.max()
     check_peak("reference", max(high, -low), a)
@@ -201,6 +199,14 @@ def _comparable(
         f"reference ({dtype}) runs from {low:g} to {high:g} and image ({other}) from "
         f"{b.min():g} to {b.max():g}: put them on one scale, and give its data_range"
     )
+
+
+@kernel
+def _squared_distance(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += (np.float64(a[i]) - b[i]) ** 2
+    return total
 
 
 @kernel

@@ -18,6 +18,7 @@ from ._codes import CodeBlock, codes_like, warn_if_missed
 
 BATCH = 128  # signals correlated in one product: few enough to stay in the cache
 BLOCK_WORK = 2**29  # the most multiplications in one thread's turn: some tenths of a second
+SIGNAL_WORK = 2**12  # what any signal costs however small it is, counted in multiplications
 MAX_GRAM_ATOMS = 4096  # beyond this the Gram matrix would take over 134 MB
 
 
@@ -110,7 +111,7 @@ def omp_blocks(
         peaks.append(peak)
         return CodeBlock(*found)
 
-    work = n_atoms * (n + limit**2 if tabulate else n * (limit + 1))
+    work = SIGNAL_WORK + n_atoms * (n + limit**2 if tabulate else n * (limit + 1))
     largest = 4096 if known is None else 256
     block = max(1, min(BLOCK_WORK // work, largest, max(2**22 // work, -(-m // 8))))
     blocks = map_blocks(code, m, block, "OMP")
