@@ -48,11 +48,13 @@ def race() -> Race:
 
     ours, theirs = slider("σ", 0.0, 0.3), slider("σ", 0.0, 0.3)
     explore(view, sigma=ours)
-    ipywidgets.interactive(usual, sigma=theirs)
+    quiet = contextlib.redirect_stdout(io.StringIO())  # the peer clears a terminal's line
+    with quiet:
+        ipywidgets.interactive(usual, sigma=theirs)
     our_values, their_values = itertools.tee(itertools.cycle([0.1, 0.11]))
 
     def move_theirs() -> None:
-        with contextlib.redirect_stdout(io.StringIO()):  # it clears a terminal's line
+        with quiet:
             theirs.value = next(their_values)
 
     def judge(*_: None) -> str:
