@@ -40,6 +40,8 @@ def test_a_student_opens_runs_slides_and_comes_back(tmp_path):
             assert "model not found" not in page.inner_text(".jp-Notebook")
 
             command(page, "notebook:run-all-cells")
+            # That ends at the bottom, and some versions of JupyterLab hide the cells out of view.
+            page.evaluate("() => jupyterapp.shell.currentWidget.content.scrollToItem(1)")
             rebuilt = explorer.locator("img").nth(2)
             for index, end in ((0, "0.30"), (1, "24")):
                 slider = explorer.locator(".widget-slider").nth(index)

@@ -11,7 +11,8 @@ from ..checking import Mistake, call, exercise, expect, numbers
 
 @exercise("0.1")
 def psnr_with_all_atoms(answer: Any) -> str:
-    if np.array_equal(answer, np.inf) or (decibels := numbers(answer, (), "The answer")) > 60:
+    infinite = isinstance(answer, float) and answer == np.inf
+    if infinite or (decibels := numbers(answer, (), "The answer")) > 60:
         raise Mistake("The copy is exact, but of which picture? PSNR compares with the clean one.")
     if abs(decibels - 20) > 0.5:
         raise Mistake("With 64 atoms, the rebuilt picture equals one of the other two panels.")
