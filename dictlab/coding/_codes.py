@@ -1,10 +1,12 @@
-"""Turn what the sparse coders find into one sparse matrix."""
+"""What the sparse coders share: a limit, and the way that their codes become one matrix."""
 
 import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
+
+MAX_GRAM_ATOMS = 4096  # beyond this the Gram matrix would take over 134 MB
 
 
 class CodeBlock(NamedTuple):

@@ -10,13 +10,12 @@ from scipy.sparse import csc_array
 
 from .._checks import coding_problem, real_number
 from .._compute import aligned, map_blocks, progress, single_threaded_blas
-from ._codes import CodeBlock, codes_like, join_codes, warn_if_missed
+from ._codes import MAX_GRAM_ATOMS, CodeBlock, codes_like, join_codes, warn_if_missed
 from ._homotopy import follow_paths
 from .neighbors import index_array
 
 BLOCK_VALUES = 2**19  # numbers that one thread holds at a time: 4 MB
 BLOCK_WORK = 2**28  # multiplications in one thread's turn if every path is long: under 0.1 s
-MAX_GRAM_ATOMS = 4096  # beyond this the Gram matrix would take over 134 MB
 KINKS_PER_ATOM = 30  # far more than any path takes that was not built to be long
 
 

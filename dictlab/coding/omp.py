@@ -14,12 +14,11 @@ from scipy.sparse import csc_array
 from .._checks import check_peak, coding_problem, mask_array, real_number, whole_number
 from .._compute import kernel, map_blocks, single_threaded_blas
 from ..dictionaries import unit_columns
-from ._codes import CodeBlock, codes_like, warn_if_missed
+from ._codes import MAX_GRAM_ATOMS, CodeBlock, codes_like, warn_if_missed
 
 BATCH = 128  # signals correlated in one product: few enough to stay in the cache
 BLOCK_WORK = 2**29  # the most multiplications in one thread's turn: some tenths of a second
 SIGNAL_WORK = 2**12  # what any signal costs however small it is, counted in multiplications
-MAX_GRAM_ATOMS = 4096  # beyond this the Gram matrix would take over 134 MB
 
 
 def omp(

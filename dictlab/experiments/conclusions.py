@@ -52,15 +52,6 @@ class Finding(NamedTuple):
         wins = self.margins > 0
         return "holds" if wins.all() else "in part" if wins.any() else "fails"
 
-    def __str__(self) -> str:
-        lines = [f"{self.verdict}; {self.measure} of {' against '.join(self.sides)}"]
-        for level, high, low in zip(self.levels, self.higher.T, self.lower.T, strict=True):
-            lines.append(
-                f"{level:6.0%}  {high.mean():.3f} against {low.mean():.3f}; margin "
-                f"{(high - low).min():+.3f} to {(high - low).max():+.3f}"
-            )
-        return "\n".join(lines)
-
 
 def examine(
     training_image: ArrayLike,
