@@ -35,4 +35,4 @@ def test_one_seed_keeps_its_pattern_as_the_level_rises():
 
 def test_gaussian_noise_is_normal_and_unclipped():
     noisy = add_gaussian_noise(np.zeros((100, 100), np.uint8), 3, rng=0)
-    assert kstest(noisy.ravel(), "norm", (0, 3)).pvalue > 0.01
+    assert kstest(noisy.ravel() / 3, "norm").pvalue > 0.01
