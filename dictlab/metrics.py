@@ -37,12 +37,9 @@ def psnr(reference: ArrayLike, image: ArrayLike, *, data_range: float | None = N
     >>> round(psnr(np.zeros((4, 4)), np.full((4, 4), 0.1)), 6)
     20.0
     """
-    reference, image, data_range = _comparable(reference, image, data_range, finite=False)
-    total = _squared_distance(reference.ravel(), image.ravel())
-    if not 0 < total < math.inf:  # any other sum vouches for the image, and saves two passes
-        real_array("image", image, (image.ndim,))
-    error = total / image.size
-    return 20 * math.log10(data_range) - 10 * math.log10(error) if error else math.inf
+    reference, image, data_range = _comparable(reference, image, data_range)
+    error = _squared_distance(reference.ravel(), image.ravel()) / image.size
+    return 10 * math.log10(data_range**2 / error) if error else math.inf
 
 
 def ssim(reference: ArrayLike, image: ArrayLike, *, data_range: float | None = None) -> float:
@@ -176,12 +173,12 @@ def _magnitudes(codes: Codes) -> Any:
 
 
 def _comparable(
-    reference: ArrayLike, image: ArrayLike, data_range: float | None, *, finite: bool = True
+    reference: ArrayLike, image: ArrayLike, data_range: float | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Return two float arrays of one shape, and the range of their scale."""
     a, b = (
         real_array("reference", reference, (1, 2, 3), finite=False),
-        real_array("image", image, (1, 2, 3), finite=finite),
+        real_array("image", image, (1, 2, 3)),
     )
     low, high = a.min(), a.max()
     check_peak("reference", max(high, -low), a)

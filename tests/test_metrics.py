@@ -70,7 +70,7 @@ def test_measures_of_codes(kind):
     assert not atom_usage(0 * codes).any()
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, 1e200, 1e-200])
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e100, 1e200, 1e-200])
 def test_psnr_refuses_an_image_that_it_cannot_square(value):
     with pytest.raises(ValueError, match=r"^image \(shape"):
         psnr(np.zeros((4, 4)), np.full((4, 4), value))
