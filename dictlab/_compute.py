@@ -6,13 +6,14 @@ noticed between blocks. No thread outlives a call, which keeps ``fork`` safe.
 
 import functools
 import os
+import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar
 
 import numba
 import numpy as np
@@ -20,6 +21,7 @@ import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so that it
 from numba.core.compiler_lock import global_compiler_lock as compiler_lock
 from threadpoolctl import ThreadpoolController
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 PATIENCE = 2.0  # seconds before a progress bar appears
@@ -81,6 +83,31 @@ def thread_count() -> int:
     return min(cpus, int(wanted) or cpus) if wanted.isdecimal() else cpus
 
 
+def single_threaded_blas(function: Callable[P, T]) -> Callable[P, T]:
+    """Hold BLAS to one thread in `function`: idle BLAS threads spin, and take the cores from ours.
+
+    Some libraries have one setting for the whole process. One that is at 1 already is left to
+    whoever set it, so calls may overlap in any order.
+    """
+
+    @functools.wraps(function)
+    def limited(*args: P.args, **kwargs: P.kwargs) -> T:
+        blas = _blas()
+        before = {lib: count for lib in blas.lib_controllers if (count := lib.num_threads) != 1}
+        if not before:
+            return function(*args, **kwargs)
+        try:
+            with blas.select(filepath=[lib.filepath for lib in before]).limit(limits=1):
+                return function(*args, **kwargs)
+        finally:  # Ctrl-C can cut the setting or its undoing short
+            for lib, count in before.items():
+                if lib.num_threads != count:
+                    lib.set_num_threads(count)
+
+    return limited
+
+
+@single_threaded_blas
 def map_blocks(work: Callable[[slice], T], total: int, block: int, label: str) -> list[T]:
     """Call `work` on consecutive slices of ``range(total)``, in parallel; keep results in order.
 
@@ -90,27 +117,25 @@ def map_blocks(work: Callable[[slice], T], total: int, block: int, label: str) -
     results: dict[int, T] = {}
     failures: list[BaseException] = []
     claims = [threading.Lock() for _ in blocks]
+    nested = getattr(_thread, "busy", False)
 
     def take_turns() -> None:
-        was_busy, _thread.busy = getattr(_thread, "busy", False), True
         try:
+            _thread.busy = True
             for index in progress(range(len(blocks)), label):
                 if failures:
                     return
                 if claims[index].acquire(blocking=False):
                     results[index] = work(blocks[index])
-        except BaseException as error:  # Ctrl-C too: the other threads must stop
+        except BaseException as error:  # the other threads must stop too
             failures.append(error)
         finally:
-            _thread.busy = was_busy
+            _thread.busy = nested
 
-    alone = len(blocks) < 2 or getattr(_thread, "busy", False)
-    with single_threaded_blas(), ExitStack() as stack:
-        for _ in range(0 if alone else min(thread_count(), len(blocks)) - 1):
-            worker = threading.Thread(target=take_turns, name=_WORKER)
-            worker.start()
-            stack.callback(worker.join)
+    if nested or len(blocks) < 2 or (threads := min(thread_count(), len(blocks))) < 2:
         take_turns()
+    else:
+        _run_together(take_turns, threads, failures)
     if failures:
         failure = failures[0]
         # Ctrl-C reaches us wrapped up if it arrives while numba hands back several arrays.
@@ -120,37 +145,46 @@ def map_blocks(work: Callable[[slice], T], total: int, block: int, label: str) -
     return [results[index] for index in range(len(blocks))]
 
 
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """Hold BLAS to one thread: its idle threads spin, and would take the cores from ours.
+def _run_together(task: Callable[[], None], threads: int, failures: list[BaseException]) -> None:
+    """Run `task` on this thread and on others, and wait for all. Ctrl-C goes into `failures`.
 
-    The setting belongs to the whole process, so the last thread to leave restores it.
+    Raised as usual, it could break off a thread's start or join, and leave that thread running.
     """
-    with _blas.lock:
-        if not _blas.users:
-            _blas.limit = _controller().limit(limits=1)
-        _blas.users += 1
+    usual: Any = signal.getsignal(signal.SIGINT)
+    divert = callable(usual) and threading.current_thread() is threading.main_thread()
+
+    def record(*details: Any) -> None:
+        try:
+            usual(*details)
+        except BaseException as error:
+            failures.append(error)
+
+    workers = []
     try:
-        yield
+        if divert:
+            signal.signal(signal.SIGINT, record)
+        for _ in range(threads - 1):
+            workers.append(_start_worker(task))
+        task()
+    except BaseException as error:  # such as a shared server's limit on threads
+        failures.append(error)
     finally:
-        with _blas.lock:
-            _blas.users -= 1
-            if not _blas.users:
-                _blas.limit.restore_original_limits()
+        while workers:  # drop each one now: Python discards a Ctrl-C raised as a thread is freed
+            workers.pop().join()
+        if divert:
+            signal.signal(signal.SIGINT, usual)
 
 
-class _BlasState:
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.limit: Any = None
+def _start_worker(task: Callable[[], None]) -> threading.Thread:
+    worker = threading.Thread(target=single_threaded_blas(task), name=_WORKER)
+    worker.start()
+    return worker
 
 
 @functools.cache
-def _controller() -> ThreadpoolController:
+def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
 _WORKER = "dictlab-worker"
 _thread = threading.local()
-_blas = _BlasState()

@@ -1,6 +1,10 @@
 import _thread
+import gc
+import inspect
+import itertools
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -33,7 +37,7 @@ def test_blas_is_held_to_one_thread_and_released():
 
 @pytest.mark.parametrize("interrupt", [False, True])
 def test_a_failure_or_ctrl_c_stops_every_thread(interrupt):
-    done, threads = [], threading.active_count()
+    done, running = [], set(threading.enumerate())
 
     def work(block):
         if block.start == 3:
@@ -43,7 +47,68 @@ def test_a_failure_or_ctrl_c_stops_every_thread(interrupt):
 
     with pytest.raises(KeyboardInterrupt if interrupt else ZeroDivisionError):
         map_blocks(work, 5000, 1, "")
-    assert len(done) < 2500 and threading.active_count() == threads
+    assert len(done) < 2500 and set(threading.enumerate()) <= running
+
+
+def interrupter(moment):
+    """Return a profiler that sends Ctrl-C at the given one of Python's chances to notice it."""
+    chances = itertools.count()
+
+    def profiler(frame, event, argument):
+        # Closing a generator counts as a call, but Python looks for no signal there.
+        entering = event == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR
+        if (entering or event == "c_return") and next(chances) == moment:
+            profiler.fired = True
+            signal.raise_signal(signal.SIGINT)
+
+    profiler.fired = False
+    return profiler
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_ctrl_c_at_any_moment_leaves_nothing_behind(threads, monkeypatch):
+    monkeypatch.setattr(_compute, "thread_count", lambda: threads)
+
+    def run(profiler):
+        try:
+            gc.disable()  # other tests' garbage has finalisers, which would discard the Ctrl-C
+            sys.setprofile(profiler)
+            map_blocks(lambda _: time.sleep(0.001), 4, 1, "")
+        except KeyboardInterrupt:
+            return True
+        finally:
+            sys.setprofile(None)
+            gc.enable()
+        return False
+
+    def state():
+        return blas_threads(), signal.getsignal(signal.SIGINT)
+
+    run(None)
+    before, running = state(), set(threading.enumerate())
+    for moment in itertools.count():
+        interrupted = run(profiler := interrupter(moment))
+        assert state() == before and set(threading.enumerate()) <= running, moment
+        assert interrupted == profiler.fired, moment
+        if not interrupted:
+            break
+    assert moment > 20
+
+
+def test_overlapping_calls_release_blas_when_the_first_in_leaves_first():
+    before = blas_threads()
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
+
+    def second():
+        first_in.wait()
+        map_blocks(lambda _: (second_in.set(), first_out.wait()), 1, 1, "")
+
+    other = threading.Thread(target=second)
+    other.start()
+    map_blocks(lambda _: (first_in.set(), second_in.wait()), 1, 1, "")
+    first_out.set()
+    other.join()
+    assert blas_threads() == before
 
 
 def test_thread_count_follows_the_environment(monkeypatch):

@@ -39,7 +39,7 @@ def codes_like(
     return code
 
 
-def warn_if_missed(blocks: list[CodeBlock]) -> None:
+def warn_if_missed(blocks: list[CodeBlock], stacklevel: int = 3) -> None:
     """Tell the caller of a public coder, once, how many signals missed the error bound."""
     if missed := sum(block.missed for block in blocks):
         total = sum(len(block.counts) for block in blocks)
@@ -47,5 +47,5 @@ def warn_if_missed(blocks: list[CodeBlock]) -> None:
             f"{missed} of {total} signals cannot be brought within max_error by this dictionary; "
             "they have their closest fit",
             RuntimeWarning,
-            stacklevel=3,
+            stacklevel=stacklevel,
         )

@@ -142,7 +142,7 @@ def bpdn_path(dictionary: ArrayLike, signal: ArrayLike, *, min_penalty: float = 
     return BpdnPath(penalties.astype(signal.dtype), codes, errors)
 
 
-@single_threaded_blas()
+@single_threaded_blas
 def bpdn_blocks(
     dictionary: np.ndarray,
     signals: np.ndarray,

@@ -16,7 +16,7 @@ from ._descent import block_rows, descend, single
 Solver = Callable[[np.ndarray], np.ndarray]  # from signals to codes, both as rows
 
 
-@single_threaded_blas()
+@single_threaded_blas
 def nnls(
     dictionary: ArrayLike, signals: ArrayLike, *, penalty: float = 0.0, n_steps: int | None = None
 ) -> np.ndarray:

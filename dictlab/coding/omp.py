@@ -80,7 +80,7 @@ def omp(
     return codes_like(signals, blocks, dictionary.shape[1])
 
 
-@single_threaded_blas()
+@single_threaded_blas
 def omp_blocks(
     dictionary: np.ndarray,
     signals: np.ndarray,

@@ -20,6 +20,7 @@ SPLIT_EVERY = 4  # iterations: the halves of a split atom need time to settle
 OPTIMISM = 2  # a split's first gain understates what it brings once the atoms have settled
 
 
+@single_threaded_blas
 def ksvd(
     signals: ArrayLike,
     n_atoms: int,
@@ -102,33 +103,32 @@ def ksvd(
             )
     rng = np.random.default_rng(rng)
 
-    with single_threaded_blas():
-        rows = np.require(signals.T, requirements=["C", "W"])  # from here on, atoms are rows too
-        start = _draw_start(rows, n_atoms, limit, bound, rng) if init is None else init.T
-        atoms = _unit_atoms(start, rng).astype(rows.dtype, order="C")
-        residual, errors = aligned(rows), np.empty(n_iter)
+    rows = np.require(signals.T, requirements=["C", "W"])  # from here on, atoms are rows too
+    start = _draw_start(rows, n_atoms, limit, bound, rng) if init is None else init.T
+    atoms = _unit_atoms(start, rng).astype(rows.dtype, order="C")
+    residual, errors = aligned(rows), np.empty(n_iter)
 
-        def code() -> tuple[csr_array, list]:
-            blocks = omp_blocks(atoms.T, rows.T, limit, bound)
-            codes = join_codes(blocks, n_atoms)
-            find_residual(rows, atoms, codes, residual)
-            return codes.tocsr(), blocks
+    def code() -> tuple[csr_array, list]:
+        blocks = omp_blocks(atoms.T, rows.T, limit, bound)
+        codes = join_codes(blocks, n_atoms)
+        find_residual(rows, atoms, codes, residual)
+        return codes.tocsr(), blocks
 
-        for done in progress(range(1, n_iter + 1), "K-SVD"):
+    for done in progress(range(1, n_iter + 1), "K-SVD"):
+        uses, blocks = code()
+        update_atoms(residual, atoms, uses)
+        if done == n_iter and max_error is not None:
             uses, blocks = code()
-            update_atoms(residual, atoms, uses)
-            if done == n_iter and max_error is not None:
-                uses, blocks = code()
-            misfits = _energies(residual)
-            errors[done - 1] = np.sqrt(misfits.sum(dtype=np.float64))
-            if callback is not None:
-                callback(Factorization(atoms.T.copy(), uses.tocsc(), errors[:done].copy()))
-            if done < n_iter:
-                if split and done % SPLIT_EVERY == 1:
-                    _split_overworked(atoms, uses, residual, misfits)
-                _replace_unused(atoms, uses, rows, misfits, bound)
+        misfits = _energies(residual)
+        errors[done - 1] = np.sqrt(misfits.sum(dtype=np.float64))
+        if callback is not None:
+            callback(Factorization(atoms.T.copy(), uses.tocsc(), errors[:done].copy()))
+        if done < n_iter:
+            if split and done % SPLIT_EVERY == 1:
+                _split_overworked(atoms, uses, residual, misfits)
+            _replace_unused(atoms, uses, rows, misfits, bound)
     if sparsity is None:
-        warn_if_missed(blocks)
+        warn_if_missed(blocks, stacklevel=4)
     return Factorization(atoms.T.copy(), uses.tocsc(), errors)
 
 

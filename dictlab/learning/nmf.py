@@ -24,7 +24,7 @@ class _State(NamedTuple):
     objective: float
 
 
-@single_threaded_blas()
+@single_threaded_blas
 def nmf(
     signals: ArrayLike,
     n_atoms: int,

@@ -71,7 +71,7 @@ def denoise(
     forward, back = _colour_axes(pixels)
     restore = _restorer(method, pixels, forward / sigma)
 
-    @single_threaded_blas()
+    @single_threaded_blas
     def denoise_tile(tile: tuple[slice, slice]) -> np.ndarray:
         noisy = _standardise(pixels[tile].astype(np.float64) @ forward, sigma)
         noise = np.clip(noisy - restore(noisy), -LARGEST_CHANGE, LARGEST_CHANGE)
