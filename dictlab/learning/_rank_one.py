@@ -25,7 +25,7 @@ def find_residual(
         starts = codes.indptr[block.start : block.stop + 1]
         _subtract(signals[block], atoms, starts, codes.indices, codes.data, residual[block])
 
-    map_blocks(subtract, len(signals), max(1, 2**17 // signals.shape[1]), "Residuals")
+    map_blocks(subtract, len(signals), max(1, 2**20 // signals.shape[1]), "Residuals")
 
 
 def update_atoms(residual: np.ndarray, atoms: np.ndarray, uses: csr_array) -> None:
