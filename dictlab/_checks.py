@@ -11,6 +11,18 @@ from numpy.typing import ArrayLike
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
+def plain_array(name: str, value: ArrayLike) -> np.ndarray:
+    """Return `value` as an array of any dtype. Refuse masked entries, which numpy would unmask."""
+    if isinstance(value, list | tuple):
+        _refuse_masked(name, value)
+    try:
+        array = np.asanyarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    _refuse_masked(name, array)
+    return np.asarray(array)
+
+
 def real_array(
     name: str, value: ArrayLike, ndim: Collection[int], *, finite: bool = True
 ) -> np.ndarray:
@@ -18,10 +30,7 @@ def real_array(
 
     The result may be the caller's own array, in any memory order: never write to it.
     """
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    array = plain_array(name, value)
     if array.dtype.kind not in "buif":
         found = array.dtype if isinstance(value, np.ndarray) else type(value).__name__
         raise TypeError(f"{name} must be a dense array of real numbers, got {found}")
@@ -76,7 +85,7 @@ def coding_problem(
 
 def mask_array(name: str, value: ArrayLike, *shapes: tuple[int, ...]) -> np.ndarray:
     """Return a boolean array that has one of the given shapes."""
-    mask = np.asarray(value)
+    mask = plain_array(name, value)
     if mask.shape not in shapes:
         wanted = " or ".join(map(str, dict.fromkeys(shapes)))
         raise ValueError(f"{name} must have shape {wanted}, got {mask.shape}")
@@ -108,6 +117,21 @@ def one_of(name: str, value: Any, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}")
     return value
+
+
+def _refuse_masked(name: str, value: Any) -> None:
+    """Look for masked entries in an array, or in the arrays of nested lists."""
+    if isinstance(value, list | tuple):
+        # Looking at the few types first spares a call for each number in a long list.
+        if not all(issubclass(kind, numbers.Number) for kind in set(map(type, value))):
+            for item in value:
+                _refuse_masked(name, item)
+    elif np.ma.is_masked(value):
+        raise ValueError(
+            f"{name} has masked entries, and dictlab does not read numpy's masks. Give them a "
+            "value with np.ma.filled(array, value); or, if they are missing data, pass array.data "
+            "and known=~np.ma.getmaskarray(array) to inpaint or omp"
+        )
 
 
 def _check_range(name: str, value: float, low: float, high: float) -> None:

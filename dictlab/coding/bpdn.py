@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 
-from .._checks import coding_problem, real_number
+from .._checks import coding_problem, real_array, real_number
 from .._compute import aligned, map_blocks, progress, single_threaded_blas
 from ._codes import MAX_GRAM_ATOMS, CodeBlock, codes_like, join_codes, warn_if_missed
 from ._homotopy import follow_paths
@@ -129,7 +129,7 @@ def bpdn_path(dictionary: ArrayLike, signal: ArrayLike, *, min_penalty: float = 
     array([[0., 2., 3.],
            [0., 0., 1.]])
     """
-    dictionary, signal = coding_problem(dictionary, signal)
+    dictionary, signal = coding_problem(dictionary, real_array("signal", signal, (1, 2)))
     if signal.ndim != 1:
         raise ValueError(f"signal must be 1-D, as each has its own path; got shape {signal.shape}")
     last = real_number("min_penalty", min_penalty)

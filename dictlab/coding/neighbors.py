@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import coding_problem, whole_number
+from .._checks import coding_problem, plain_array, whole_number
 from .._compute import kernel, map_blocks, progress
 
 SLAB_VALUES = 2**20  # numbers of the pool that are in hand at a time: 8 MB
@@ -91,7 +91,7 @@ def nearest_atoms(
 
 def index_array(name: str, value: ArrayLike, size: int) -> np.ndarray:
     """Return a non-empty array of column indices below `size`."""
-    indices = np.asarray(value)
+    indices = plain_array(name, value)
     if indices.size == 0:
         raise ValueError(f"{name} is empty: its shape is {indices.shape}")
     if indices.dtype.kind not in "iu":

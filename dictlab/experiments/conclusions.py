@@ -84,12 +84,13 @@ def examine(
     }
 
 
-def resemblance(atoms: np.ndarray, others: np.ndarray) -> float:
+def resemblance(atoms: ArrayLike, others: ArrayLike) -> float:
     """Return the mean, over `atoms`, of the largest absolute correlation with any of `others`.
 
     Means are removed first: any two non-negative patches would otherwise seem alike.
     """
-    first, second = (unit_columns(group - group.mean(axis=0))[0] for group in (atoms, others))
+    groups = real_array("atoms", atoms, (2,)), real_array("others", others, (2,))
+    first, second = (unit_columns(group - group.mean(axis=0))[0] for group in groups)
     return float(np.mean([np.abs(atom @ second).max() for atom in first.T]))
 
 

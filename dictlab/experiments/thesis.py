@@ -195,8 +195,8 @@ def evaluate(
 
 def evaluate_training(model: Model, image: ArrayLike) -> Trial:
     """Score the factorisation that training ended with, against the image that it came from."""
-    atoms, codes, _ = model.fit
-    return _coded_trial(model, 0.0, image, assemble_patches(atoms @ codes, np.shape(image)), codes)
+    image, (atoms, codes, _) = _grey("image", image), model.fit
+    return _coded_trial(model, 0.0, image, assemble_patches(atoms @ codes, image.shape), codes)
 
 
 def evaluate_tv(
