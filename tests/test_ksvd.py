@@ -47,6 +47,59 @@ def test_result_keeps_its_promises(patches):
     assert errors[-1] < errors[0]
 
 
+def tiles(name, size=8, color=False):
+    return dl.extract_patches(dl.sample_image(name, color=color), size)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_atoms", "sparsity", "error"),
+    # 2 % above what the atoms reach when they may lie as close as they like.
+    [("camera", 120, 6, 12.04), ("astronaut", 256, 6, 7.97), ("camera", 120, 1, 20.56)],
+)
+def test_atoms_are_distinct_at_no_cost_to_the_fit(name, n_atoms, sparsity, error):
+    W, _, errors = dl.ksvd(tiles(name), n_atoms, sparsity=sparsity, rng=0)
+    assert dl.coherence(W) < (0.9901 if sparsity > 1 else 0.9981)
+    assert errors[-1] < error
+
+
+ALIKE = {
+    "grey": lambda: tiles("camera")[:, ::8],
+    "colour": lambda: tiles("rocket", color=True)[:, ::8],
+    "large mean": lambda: 1000 + tiles("brick")[:, ::8].astype(np.float32),
+    "four pixels": lambda: tiles("coffee", 2)[:, ::100],
+    "one direction": lambda: np.outer(np.ones(16), np.arange(50)),
+}
+
+
+@pytest.mark.parametrize("make", ALIKE.values(), ids=ALIKE)
+@pytest.mark.parametrize("n_iter", [1, 2, 6])
+@pytest.mark.parametrize("rule", [{"sparsity": 1}, {"sparsity": 3}, {"max_error": 0.3}], ids=str)
+def test_no_start_or_early_end_leaves_near_copies(make, n_iter, rule):
+    V = make()
+    n_atoms = 2 * len(V)
+    for seed, init in enumerate([None, None, V[:, :n_atoms], np.ones((len(V), n_atoms))]):
+        W, H, errors = dl.ksvd(V, n_atoms, n_iter=n_iter, init=init, rng=seed, **rule)
+        assert dl.coherence(W) < (0.9981 if rule.get("sparsity") == 1 else 0.9901)
+        assert_allclose(np.linalg.norm(W, axis=0), 1, rtol=1e-5)
+        misfits = np.linalg.norm(V - W.astype(float) @ H, axis=0)
+        rounding = 16 * np.finfo(V.dtype).eps * np.linalg.norm(V, axis=0)
+        assert abs(errors[-1] - np.linalg.norm(misfits)) <= np.linalg.norm(rounding)
+        assert (misfits <= rule.get("max_error", np.inf) + rounding).all()
+
+
+@pytest.mark.parametrize("n", [1, 2])
+def test_more_atoms_than_there_is_room_for_still_fit(n):
+    signals = np.random.default_rng(0).standard_normal((n, 300))
+    W, H, _ = dl.ksvd(signals, 60, sparsity=2, n_iter=3, rng=0)
+    assert_allclose(W @ H, signals, atol=1e-9)
+
+
+def test_without_splitting_close_atoms_stay():
+    close = np.array([[1, 1], [0.01, -0.01], [0, 0]])
+    W = dl.ksvd(np.tile(close, 5), 2, sparsity=1, init=close, split=False).dictionary
+    assert_allclose(np.abs(W), np.abs(close) / np.hypot(1, 0.01), atol=1e-6)
+
+
 def test_error_bound_is_met(patches):
     W, H, _ = dl.ksvd(patches, 100, max_error=0.6, n_iter=5, rng=0)
     assert np.linalg.norm(patches - W @ H, axis=0).max() <= 0.6

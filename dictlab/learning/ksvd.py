@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,22 @@ from .factorization import Factorization
 
 SPLIT_EVERY = 4  # iterations: the halves of a split atom need time to settle
 OPTIMISM = 2  # a split's first gain understates what it brings once the atoms have settled
+MAX_TURNS = 20  # tries to find room for a near-copy; only a space of few dimensions needs many
+
+
+class _Spacing(NamedTuple):
+    """How far apart atoms are kept, in absolute cosines."""
+
+    near_copy: float  # two atoms above this are too alike
+    turned: float  # where one of them is then put
+
+
+# The recovery test of Aharon, Elad and Bruckstein counts atoms above 0.99 (8° apart) as one. A
+# signal can combine the two, so nothing is lost if they turn to a right angle.
+COMBINED = _Spacing(0.99, 0.0)
+# With one atom for each signal, bright patches need atoms that lie close (here 3.6° apart), and an
+# atom keeps its users only if it turns no further than it must.
+ALONE = _Spacing(0.998, 0.997)
 
 
 @single_threaded_blas
@@ -57,11 +74,14 @@ def ksvd(
         more often. If the mean signal holds most of the energy, as the brightness of image
         patches does, it becomes atom 0 and is projected out of the others.
     split : bool
-        Whether, every fourth iteration, atoms that nearly repeat another or do little work give
-        their places to halves of the atoms that fit their users worst. This escapes many local
-        minima. With False, only unused atoms (exact repeats among them) are replaced.
+        Whether to put wasted atoms to work. Every fourth iteration, those that would be missed
+        least give their places to halves of the atoms that fit their users worst, which escapes
+        many local minima. And an atom that nearly repeats another is turned away from it: no two
+        atoms end at an absolute cosine above 0.99 (0.998 if `sparsity` is 1), unless the signals
+        have too few dimensions to hold them so far apart. With False, only unused atoms (exact
+        repeats among them) are replaced.
     rng : int or numpy.random.Generator, optional
-        Chooses the start.
+        Chooses the start, and a new direction for any atom that has none.
     callback : callable, optional
         Called after each iteration with the `Factorization` so far, which it may keep.
 
@@ -107,6 +127,7 @@ def ksvd(
     start = _draw_start(rows, n_atoms, limit, bound, rng) if init is None else init.T
     atoms = _unit_atoms(start, rng).astype(rows.dtype, order="C")
     residual, errors = aligned(rows), np.empty(n_iter)
+    spacing = COMBINED if limit > 1 else ALONE
 
     def code() -> tuple[csr_array, list]:
         blocks = omp_blocks(atoms.T, rows.T, limit, bound)
@@ -117,16 +138,20 @@ def ksvd(
     for done in progress(range(1, n_iter + 1), "K-SVD"):
         uses, blocks = code()
         update_atoms(residual, atoms, uses)
-        if done == n_iter and max_error is not None:
-            uses, blocks = code()
+        if done == n_iter:
+            moved = split and _separate_near_copies(atoms, uses, spacing, rng)
+            if moved or max_error is not None:
+                uses, blocks = code()
         misfits = _energies(residual)
         errors[done - 1] = np.sqrt(misfits.sum(dtype=np.float64))
         if callback is not None:
             callback(Factorization(atoms.T.copy(), uses.tocsc(), errors[:done].copy()))
         if done < n_iter:
             if split and done % SPLIT_EVERY == 1:
-                _split_overworked(atoms, uses, residual, misfits)
+                _split_overworked(atoms, uses, residual, misfits, spacing)
             _replace_unused(atoms, uses, rows, misfits, bound)
+            if split:
+                _separate_near_copies(atoms, uses, spacing, rng)
     if sparsity is None:
         warn_if_missed(blocks, stacklevel=4)
     return Factorization(atoms.T.copy(), uses.tocsc(), errors)
@@ -172,20 +197,21 @@ def _replace_unused(
 
 
 def _split_overworked(
-    atoms: np.ndarray, uses: csr_array, residual: np.ndarray, misfits: np.ndarray
+    atoms: np.ndarray, uses: csr_array, residual: np.ndarray, misfits: np.ndarray, spacing: _Spacing
 ) -> None:
     """Move the atoms that are cheapest to lose to where a second atom would gain the most.
 
     If an atom goes, its users can fall back on the nearest other atom: the loss is its energy
     times the squared sine between the two. If an atom gets a partner, the pair can also fit the
-    main direction of its users' residuals: the gain is the energy along that direction.
+    main direction of its users' residuals: the gain is the energy along that direction. The pair
+    lie to either side of the old atom, as far out as its users do. But if its weights dwarf the
+    residuals, as the flat atom's do, those halves would be near-copies: then it stays as it is,
+    and the direction itself is its partner.
     """
     directions, gains = main_misfits(residual, misfits, uses)
-    energies = np.bincount(
-        np.repeat(np.arange(len(atoms)), np.diff(uses.indptr)), uses.data**2, len(atoms)
-    )
-    nearest = _nearest_others(atoms)
-    losses = energies * (1 - np.einsum("ij,ij->i", atoms, atoms[nearest]) ** 2)
+    energies = _atom_energies(uses)
+    nearest, cosines = _nearest_others(atoms)
+    losses = energies * (1 - cosines**2)
     gains[gains <= np.finfo(atoms.dtype).eps * energies] = 0  # rounding error is no gain
     settled = energies == 0  # unused atoms are replaced anyway
     overworked = (k for k in np.argsort(-gains, kind="stable") if not settled[k])
@@ -197,19 +223,59 @@ def _split_overworked(
         if busy is None or OPTIMISM * gains[busy] <= max(losses[spare], 0):
             break
         spread = np.sqrt(gains[busy] / energies[busy]) * directions[busy]
-        halves = np.array([atoms[busy] + spread, atoms[busy] - spread])
-        atoms[[spare, busy]] = unit_columns(halves.T)[0].T
+        halves = unit_columns(np.array([atoms[busy] + spread, atoms[busy] - spread]).T)[0].T
+        if halves[0] @ halves[1] <= spacing.near_copy:
+            atoms[[spare, busy]] = halves
+        else:
+            atoms[spare] = directions[busy]
         settled[[busy, nearest[spare]]] = True
 
 
-def _nearest_others(atoms: np.ndarray) -> np.ndarray:
-    """Return the index of the other atom at the smallest angle to each atom."""
-    nearest = []
+def _separate_near_copies(
+    atoms: np.ndarray, uses: csr_array, spacing: _Spacing, rng: np.random.Generator
+) -> bool:
+    """Turn atoms until none nearly repeats another; return whether there were any that did.
+
+    Of two near-copies the busier stays. The other turns away from it in the plane of the pair,
+    which so spans what it did. An atom that keeps meeting others tries random directions.
+    """
+    crowded = np.flatnonzero(_nearest_others(atoms)[1] > spacing.near_copy)
+    if not len(crowded):
+        return False
+    for k in crowded[np.argsort(_atom_energies(uses)[crowded], kind="stable")]:
+        atom = atoms[k]
+        for turn in range(MAX_TURNS):
+            cosines = atoms @ atom
+            cosines[k] = 0
+            twin = np.abs(cosines).argmax()
+            if abs(cosines[twin]) <= spacing.near_copy:
+                atoms[k] = atom
+                break
+            if turn < MAX_TURNS // 4:
+                away = _unit_atoms(atom[None] - cosines[twin] * atoms[twin], rng)[0]
+                along = np.sign(cosines[twin]) * atoms[twin]
+                direction = spacing.turned * along + np.sqrt(1 - spacing.turned**2) * away
+            else:
+                direction = rng.standard_normal(len(atom))
+            atom = _unit_atoms(direction[None], rng)[0].astype(atoms.dtype)
+    return True
+
+
+def _nearest_others(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the other atom at the smallest angle to each atom, and their absolute cosine."""
+    nearest, largest = [], []
     for start in range(0, len(atoms), 256):
         cosines = np.abs(atoms[start : start + 256] @ atoms.T)
         np.fill_diagonal(cosines[:, start:], -1)
         nearest.append(cosines.argmax(axis=1))
-    return np.concatenate(nearest)
+        largest.append(cosines[np.arange(len(cosines)), nearest[-1]])
+    return np.concatenate(nearest), np.concatenate(largest)
+
+
+def _atom_energies(uses: csr_array) -> np.ndarray:
+    """Return the sum of the squared weights of each atom."""
+    owners = np.repeat(np.arange(uses.shape[0]), np.diff(uses.indptr))
+    return np.bincount(owners, uses.data**2, uses.shape[0])
 
 
 def _energies(rows: np.ndarray) -> np.ndarray:
