@@ -1,6 +1,9 @@
 """Where the bundled files are, and how to write a file in one piece."""
 
 import csv
+import os
+import shutil
+import stat
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -17,11 +20,20 @@ def bundled(folder: str) -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft path that becomes `path` only if the block finishes."""
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    """Yield a draft path that becomes `path` only if the block finishes.
+
+    As when a file is written in place, a symbolic link is followed, the permissions stay as they
+    are, and a read-only file is refused.
+    """
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{uuid.uuid4().hex}{path.suffix}"
     try:
+        old = _replaceable(target)
+        draft.touch(0o600 if old else 0o666, exist_ok=False)  # the old file may be private
         yield draft
-        draft.replace(path)
+        if old:
+            _copy_permissions(target, old, draft)
+        draft.replace(target)
     except OSError as error:
         raise type(error)(f"cannot write {str(path)!r}: {error.strerror or error}") from None
     finally:
@@ -42,3 +54,32 @@ def write_csv(path: Path, lines: list[tuple[object, ...]]) -> None:
     """Write a CSV file in one piece."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(lines)
+
+
+def _replaceable(target: Path) -> os.stat_result | None:
+    """Return the status of a file that may be replaced, or None if there is no file."""
+    try:
+        status = target.stat()
+    except FileNotFoundError:
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        raise IsADirectoryError("it is a folder")
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError("it is not an ordinary file")
+    if not (status.st_mode & 0o222 and os.access(target, os.W_OK)):  # access lets root through
+        raise PermissionError("it is read-only")
+    return status
+
+
+def _copy_permissions(target: Path, status: os.stat_result, draft: Path) -> None:
+    """Keep what we may: only root gives a file away, and a memory stick has no permissions."""
+    if hasattr(os, "chown"):
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(draft, owner, group)
+    with suppress(OSError):
+        shutil.copystat(target, draft)  # with its access lists, and with its date
+    with suppress(OSError):
+        os.utime(draft)
+        if draft.stat().st_gid != status.st_gid:  # another group must not gain the old one's rights
+            draft.chmod(status.st_mode & ~0o070 | (status.st_mode & 0o007) << 3)
