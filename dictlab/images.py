@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import io
 import os
-import struct
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
-from PIL.ExifTags import Base as Tag
+from PIL import Image
 
 from ._checks import image_array, whole_number
+from ._decoders import decode
 from ._files import bundled, replacing
+from ._viewing import as_viewed
 
-MAX_PIXELS = 250_000_000  # phone cameras go up to 200 million
-READABLE = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 WRITABLE = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 MAX_OVERSHOOT = 4  # heavy noise on a 0..1 image stays below this; a 0..255 image does not
 
@@ -39,7 +34,7 @@ def load_image(
     Parameters
     ----------
     source : path, bytes or binary file object
-        A PNG, JPEG, TIFF, BMP, GIF, WebP or PBM/PGM/PPM file of at most 250 million pixels.
+        A PNG, JPEG, HEIC, TIFF, BMP, GIF, WebP or PBM/PGM/PPM file of at most 250 million pixels.
     color : bool
         Return red, green and blue. The default is grey: 0.299 R + 0.587 G + 0.114 B.
     max_side : int, optional
@@ -49,7 +44,7 @@ def load_image(
     -------
     ndarray of float64, shape (height, width) or (height, width, 3)
         Integer pixels are divided by the largest value of their bit depth; float pixels keep
-        their values. Grey files keep all their bits, colour files 8 per channel.
+        their values. All the bits of the file are kept.
 
     Examples
     --------
@@ -70,20 +65,10 @@ def load_image(
             kind = type(source).__name__
             raise TypeError(f"source must be a path, bytes or a binary file object, got {kind}")
         name = repr(file.name) if hasattr(file, "name") else "the file"
-        with _decoding(name):
-            picture: Image.Image = Image.open(file, formats=READABLE)
-            if max_side:
-                picture.draft(None, (2 * max_side, 2 * max_side))  # JPEG can decode less
-            picture.load()
-            ImageOps.exif_transpose(picture, in_place=True)
-
-    picture, white = _as_viewed(picture)
-    if not color:
-        picture = picture.convert("F") if picture.mode == "RGB" else picture
-    if max_side:
-        picture.thumbnail((max_side, max_side), Image.Resampling.HAMMING)  # it cannot overshoot
-    image = np.asarray(picture) / np.float64(white)
-    return np.stack([image] * 3, axis=-1) if color and image.ndim == 2 else image
+        if not (hasattr(file, "seekable") and file.seekable()):  # a pipe, or a download
+            file = io.BytesIO(file.read())
+        stored = decode(file, name, max_side)
+    return as_viewed(stored, color, max_side)
 
 
 def save_image(path: str | os.PathLike[str], image: ArrayLike) -> None:
@@ -93,7 +78,8 @@ def save_image(path: str | os.PathLike[str], image: ArrayLike) -> None:
     ----------
     path : path
         Its extension chooses the format: png, jpg, tif, bmp, webp, pgm or ppm.
-        An existing file is replaced.
+        An existing file is replaced and keeps its permissions; a read-only one is refused. A
+        symbolic link is followed.
     image : array_like, shape (height, width) or (height, width, 3)
         Floats run from 0 (black) to 1 (white), and overshoot is clipped. uint16 runs to 65535,
         other integers to 255.
@@ -151,59 +137,3 @@ def sample_image(name: str, *, color: bool = False) -> np.ndarray:
         names = ", ".join(stem for stem in files if not stem[-1].isdigit())
         raise ValueError(f"no sample image is called {name!r}; try {names} or face_01 to face_40")
     return load_image(files[name], color=color)
-
-
-@contextmanager
-def _decoding(name: str) -> Iterator[None]:
-    """Apply our pixel limit, and turn each way that decoding fails into one sentence."""
-    # Pillow's limit is global. It refuses twice the value set, from the header, and warns before.
-    with _pillow_lock, warnings.catch_warnings(action="ignore"):
-        default, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2
-        try:
-            yield
-        except Image.DecompressionBombError:
-            raise ValueError(f"{name} is over the limit of {MAX_PIXELS:,} pixels") from None
-        except UnidentifiedImageError:
-            raise ValueError(
-                f"{name} is not a readable PNG, JPEG, TIFF, BMP, GIF, WebP or PGM/PPM image "
-                "(export a HEIC, PDF or raw file as PNG or JPEG first)"
-            ) from None
-        except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
-            raise ValueError(f"{name} is truncated or damaged: {error}") from None
-        finally:
-            Image.MAX_IMAGE_PIXELS = default
-
-
-def _as_viewed(picture: Image.Image) -> tuple[Image.Image, int]:
-    """Return an opaque picture in mode L, RGB or F, and the value that stands for white."""
-    if picture.mode == "F":
-        return picture, 1
-    if picture.mode.startswith("I"):  # grey with more than 8 bits; only TIFF has other than 16
-        tags = getattr(picture, "tag_v2", {})
-        signed = tags.get(Tag.SampleFormat) == (2,)
-        white = 2 ** (tags.get(Tag.BitsPerSample, (16,))[0] - signed) - 1
-        values = np.asarray(picture).astype(np.int32 if signed else np.uint32)
-        if tags.get(Tag.PhotometricInterpretation) == 0:  # zero is white
-            values = white - values
-        values[values == picture.info.get("transparency")] = white
-        return Image.fromarray(values.astype(np.float32)), white
-
-    profile, opacity = picture.info.get("icc_profile"), None
-    if picture.has_transparency_data:
-        picture = picture.convert("RGBA")
-        opacity = picture.getchannel("A")
-    if picture.mode not in ("L", "RGB", "CMYK"):
-        picture = picture.convert("L" if picture.mode == "1" else "RGB")
-    if profile and picture.mode != "L":
-        with suppress(ImageCms.PyCMSError):  # viewers ignore a profile that does not fit
-            srgb = ImageCms.createProfile("sRGB")
-            shown = ImageCms.profileToProfile(picture, io.BytesIO(profile), srgb, outputMode="RGB")
-            picture = shown or picture
-    if picture.mode == "CMYK":
-        picture = picture.convert("RGB")
-    if opacity:
-        picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), opacity)
-    return picture, 255
-
-
-_pillow_lock = threading.Lock()

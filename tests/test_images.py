@@ -1,4 +1,6 @@
 import io
+import os
+import stat
 import struct
 import zlib
 
@@ -8,9 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms
 
 from dictlab import load_image, sample_image, save_image
-from dictlab._files import bundled
+from dictlab._files import bundled, replacing, write_csv
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 10, 3), np.uint8)
+
+posix = pytest.mark.skipif(os.name == "nt", reason="Windows has other permissions and links")
 
 
 def encoded(picture, format, **options):
@@ -96,7 +100,7 @@ def test_round_trip_under_an_awkward_name(tmp_path, suffix):
     [
         (b"", "not a readable"),
         (b"%PDF-1.7 ...", "PDF"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "truncated"),
         (encoded(Image.fromarray(PIXELS), "PNG")[:-60], "truncated"),
         (png_header(20_000, 20_000), "limit of 250,000,000 pixels"),
         (png_header(16_320, 12_240), "truncated"),  # a 200-megapixel phone is within the limit
@@ -109,6 +113,14 @@ def test_unreadable_files_name_the_cause(tmp_path, data, words):
     with pytest.raises(ValueError, match=f"photo.png.*{words}"):
         load_image(tmp_path / "photo.png")
     assert limit == Image.MAX_IMAGE_PIXELS
+
+
+def test_a_stream_that_cannot_seek():
+    reading, writing = os.pipe()
+    os.write(writing, encoded(Image.fromarray(PIXELS), "TIFF"))
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
+        assert_allclose(load_image(pipe, color=True), PIXELS / 255)
 
 
 def test_missing_file(tmp_path):
@@ -131,6 +143,56 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path):
         save_image(tmp_path / "absent" / "b.png", [[1.0]])
     assert [path.name for path in tmp_path.iterdir()] == ["a.webp"]
     assert load_image(tmp_path / "a.webp") == 1
+
+
+@posix
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o755])
+def test_saving_keeps_the_permissions_and_the_draft_is_private(tmp_path, mode):
+    path, usual = tmp_path / "a.png", tmp_path / "usual"
+    save_image(path, [[0.0]])
+    usual.touch()
+    assert path.stat().st_mode == usual.stat().st_mode
+    path.chmod(mode)
+    os.utime(path, (0, 0))
+    with replacing(path) as draft:
+        assert stat.S_IMODE(draft.stat().st_mode) == 0o600
+    save_image(path, [[1.0]])
+    assert stat.S_IMODE(path.stat().st_mode) == mode and load_image(path) == 1
+    assert path.stat().st_mtime > 0
+
+
+@pytest.mark.skipif(os.name == "nt" or os.geteuid(), reason="only root can give a file away")
+def test_saving_keeps_the_owner(tmp_path):
+    path = tmp_path / "a.csv"
+    path.touch()
+    os.chown(path, 1234, 5678)
+    write_csv(path, [(1, 2)])
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+@posix
+def test_saving_follows_links(tmp_path):
+    link, target = tmp_path / "link.png", tmp_path / "album" / "no extension"
+    target.parent.mkdir()
+    link.symlink_to("album/no extension")
+    for value in (0.0, 1.0):  # at first the link leads nowhere
+        save_image(link, [[value]])
+        assert link.is_symlink() and load_image(target) == value
+    assert list(target.parent.iterdir()) == [target]
+
+
+@posix
+def test_saving_leaves_alone_what_it_may_not_write(tmp_path):
+    save_image(tmp_path / "read-only.png", [[1.0]])
+    (tmp_path / "read-only.png").chmod(0o444)
+    (tmp_path / "folder.png").mkdir()
+    (tmp_path / "links.png").symlink_to("links.png")
+    os.mkfifo(tmp_path / "ordinary.png")
+    before = {path: path.lstat().st_ino for path in tmp_path.iterdir()}
+    for path in before:
+        with pytest.raises(OSError, match=f"cannot write .*: .*{path.stem}"):
+            save_image(path, [[0.0]])
+    assert {path: path.lstat().st_ino for path in tmp_path.iterdir()} == before
 
 
 def test_samples_are_small_credited_and_loadable():
