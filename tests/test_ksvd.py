@@ -106,6 +106,14 @@ def test_error_bound_is_met(patches):
     assert H.nnz < dl.omp(dl.dct_dictionary(8, 100), patches, max_error=0.6).nnz
 
 
+@pytest.mark.parametrize(("scale", "mean", "bound"), [(1, 0, 0.01), (255, 0, 1), (1, 1000, 0.05)])
+def test_error_bound_is_met_in_float32(scale, mean, bound):
+    V = (scale * tiles("camera")[:, ::8] + mean).astype(np.float32)
+    W, H, _ = dl.ksvd(V, 128, max_error=bound, n_iter=3, rng=0)
+    assert W.dtype == H.dtype == np.float32
+    assert np.linalg.norm(V - W.astype(float) @ H, axis=0).max() <= bound * (1 + 1e-9)
+
+
 def test_default_start_beats_raw_patches(patches):
     raw = dl.ksvd(patches, 40, sparsity=6, n_iter=10, init=patches[:, :400:10], split=False)
     assert dl.ksvd(patches, 40, sparsity=6, n_iter=10, rng=0).errors[-1] < 0.9 * raw.errors[-1]

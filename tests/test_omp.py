@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csc_array
 from sklearn.linear_model import orthogonal_mp
 
-from dictlab import dct_dictionary, extract_patches, omp, sample_image
+from dictlab import bpdn, dct_dictionary, extract_patches, omp, sample_image
 
 problems = st.tuples(
     st.integers(0, 999), st.integers(1, 20), st.integers(1, 40), st.integers(1, 30)
@@ -78,6 +78,81 @@ def test_bound_is_a_plain_norm_at_any_scale(scale):
 
 def test_bound_below_the_rounding_of_squares_is_still_met():
     assert_allclose(omp(np.eye(2), [1, 1e-10], max_error=1e-12), [1, 1e-10])
+
+
+def residual_norms(W, V, H, known=True):
+    return np.linalg.norm(known * (V - W.astype(float) @ H.astype(float)), axis=0)
+
+
+CAMERA, DCT = extract_patches(sample_image("camera"))[:, ::8], dct_dictionary(8, 256)
+GRAVEL = extract_patches(sample_image("gravel"))[:, ::16]
+TIGHT = {
+    "0 to 1": (DCT, CAMERA, 0.01),
+    "0 to 255": (DCT, 255 * CAMERA, 1),
+    "tiny": (1e-6 * DCT, 1e-12 * CAMERA, 1e-14),
+    "large mean": (DCT, 1000 + CAMERA, 0.01),
+    "nearly parallel atoms": (10 + GRAVEL, 10 + CAMERA, 0.01),
+}
+
+
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize(("W", "V", "bound"), TIGHT.values(), ids=TIGHT)
+def test_float32_meets_the_bound_with_as_few_atoms_as_float64(W, V, bound, masked):
+    W, V = W.astype(np.float32), V.astype(np.float32)
+    known = np.random.default_rng(0).random(V.shape) < 0.6 if masked else None
+    with warnings.catch_warnings(action="error"):
+        H = omp(W, V, max_error=bound, known=known)
+    assert H.dtype == np.float32 and H.has_canonical_format
+    assert residual_norms(W, V, H, known if masked else True).max() <= bound * (1 + 1e-9)
+    double = omp(W.astype(float), V.astype(float), max_error=bound, known=known)
+    assert H.nnz == pytest.approx(double.nnz, rel=0.02)
+
+
+def test_float32_meets_the_bound_for_one_signal_and_beside_a_sparsity():
+    W, V = DCT.astype(np.float32), (1000 + CAMERA).astype(np.float32)
+    H = omp(W, V, max_error=0.01, sparsity=20)
+    counts = np.diff(H.indptr)
+    assert counts.max() == 20 and residual_norms(W, V, H)[counts < 20].max() <= 0.01
+    h = omp(W, V[:, -1], max_error=0.01)
+    assert h.dtype == np.float32 and residual_norms(W, V[:, -1], h) <= 0.01
+
+
+def test_float64_stops_at_the_bound_under_a_large_mean():
+    H = omp(DCT, 1e6 + CAMERA, max_error=0.1)
+    assert residual_norms(DCT, 1e6 + CAMERA, H).max() <= 0.1 + 1e-8
+    assert H.nnz == pytest.approx(omp(DCT, 10 + CAMERA, max_error=0.1).nnz, rel=0.01)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_bound_of_zero_leaves_rounding_errors_unfitted(dtype):
+    W = problem(n=64)[0].astype(dtype)
+    with warnings.catch_warnings(action="error"):
+        H = omp(W, 3 * W[:, :-1] - W[:, 1:], max_error=0)
+    assert_array_equal(np.diff(H.indptr), 2)
+
+
+@pytest.mark.parametrize("coder", [omp, bpdn])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_warning_counts_narrow_misses(coder, dtype):
+    basis = dct_dictionary(8)
+    missed = np.sum(np.linalg.norm(basis[:, 60:].T @ CAMERA, axis=0) > 0.005)
+    with pytest.warns(RuntimeWarning, match=f"^{missed} of 512 signals"):
+        coder(basis[:, :60].astype(dtype), CAMERA.astype(dtype), max_error=0.005)
+
+
+@pytest.mark.parametrize("coder", [omp, bpdn])
+def test_a_bound_that_float32_weights_cannot_hold_is_reported(coder):
+    W, v = np.float32([[1, 1], [1, 1.00001]]), np.float32([0.3, 1])
+    with pytest.warns(RuntimeWarning, match="1 of 1 signals"):
+        assert residual_norms(W, v, coder(W, v, max_error=1e-3)) > 1e-3
+
+
+def test_float32_bpdn_measures_each_signal_against_its_own_atoms():
+    W, V = (array.astype(np.float32) for array in problem())
+    subsets = np.random.default_rng(0).random((50, 300)).argsort(axis=0)[:30]
+    with warnings.catch_warnings(action="error"):
+        H = bpdn(W, V, max_error=1, subsets=subsets)
+    assert_allclose(residual_norms(W, V, H), 1, rtol=1e-5)
 
 
 def test_the_first_limit_reached_stops():

@@ -1,4 +1,4 @@
-"""What the sparse coders share: a limit, and the way that their codes become one matrix."""
+"""What the sparse coders share: their limits, and the way that their codes become one matrix."""
 
 import warnings
 from typing import NamedTuple
@@ -16,6 +16,15 @@ class CodeBlock(NamedTuple):
     atoms: np.ndarray  # which ones (int32), ascending within each signal
     weights: np.ndarray
     missed: int  # how many signals stayed above the error bound
+
+
+def slack(dtype: np.dtype) -> float:
+    """Return the share of its norm by which a signal may exceed the bound, and not count as missed.
+
+    That is a few roundings of the weights in float32. In float64 it is the solvers' own error,
+    which nearly parallel atoms magnify.
+    """
+    return max(1e-9, 4 * float(np.finfo(dtype).eps))
 
 
 def join_codes(blocks: list[CodeBlock], n_atoms: int) -> csc_array:

@@ -10,8 +10,9 @@ from scipy.sparse import csc_array
 
 from .._checks import coding_problem, real_array, real_number
 from .._compute import aligned, map_blocks, progress, single_threaded_blas
-from ._codes import MAX_GRAM_ATOMS, CodeBlock, codes_like, join_codes, warn_if_missed
+from ._codes import MAX_GRAM_ATOMS, CodeBlock, codes_like, join_codes, slack, warn_if_missed
 from ._homotopy import follow_paths
+from ._omp_kernels import residual_norms
 from .neighbors import index_array
 
 BLOCK_VALUES = 2**19  # numbers that one thread holds at a time: 4 MB
@@ -159,7 +160,6 @@ def bpdn_blocks(
     levels = np.array(penalties, np.float64)
     limit, n_stops = min(n, n_atoms), len(levels) + (bound is not None)
     radius = -1.0 if bound is None else min(bound, 1e100)  # its square must stay finite
-    slack = max(1e-9, 4 * float(np.finfo(signals.dtype).eps))
     gram = np.empty((0, 0))
     if subsets is None:
         shared = _stack(dictionary.T[None])
@@ -184,14 +184,15 @@ def bpdn_blocks(
         )
         if len(stops) < len(rows) * n_stops:
             raise RuntimeError(f"bpdn gave up on a path with more than {len(log)} kinks")
-        missed = 0
-        if bound is not None and (over := errors > radius).any():
-            missed = int(np.sum(errors[over] > radius + slack * np.linalg.norm(rows[over], axis=1)))
+        weights = weights.astype(signals.dtype)
+        if signals.dtype == np.float32 and not len(levels):  # rounding spoils weights that cancel
+            errors = residual_norms(atoms, rows, counts, used, weights)
+        missed = 0 if bound is None else _count_missed(errors, radius, rows, signals.dtype)
         owners = np.arange(len(stops)) // n_stops
         if subsets is not None:
             used = subsets.T[block][owners.repeat(counts), used]
         places[block].ravel()[:] = (block.start + owners) * n_stops + stops
-        return CodeBlock(counts, used.astype(np.int32), weights.astype(signals.dtype), missed)
+        return CodeBlock(counts, used.astype(np.int32), weights, missed)
 
     places = np.empty((m, n_stops), np.int64)  # where each code belongs: the bound's comes any time
     held = n_atoms * (1 if subsets is None else n) + n_stops * limit
@@ -206,6 +207,14 @@ def bpdn_blocks(
     codes.sum_duplicates()  # also sorts the atoms of a subset
     missed = sum(block.missed for block in blocks)
     return [CodeBlock(np.diff(codes.indptr), codes.indices, codes.data, missed)]
+
+
+def _count_missed(errors: np.ndarray, bound: float, rows: np.ndarray, dtype: np.dtype) -> int:
+    """Count the signals (rows) whose errors exceed the bound by more than rounding explains."""
+    over = errors > bound
+    if not over.any():
+        return 0
+    return int(np.sum(errors[over] > bound + slack(dtype) * np.linalg.norm(rows[over], axis=1)))
 
 
 def _stack(dictionaries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

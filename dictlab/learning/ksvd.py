@@ -130,7 +130,7 @@ def ksvd(
     spacing = COMBINED if limit > 1 else ALONE
 
     def code() -> tuple[csr_array, list]:
-        blocks = omp_blocks(atoms.T, rows.T, limit, bound)
+        blocks = omp_blocks(atoms.T, rows.T, limit, None if max_error is None else bound)
         codes = join_codes(blocks, n_atoms)
         find_residual(rows, atoms, codes, residual)
         return codes.tocsr(), blocks
