@@ -1,4 +1,7 @@
+import gc
 import io
+import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -91,3 +94,33 @@ def test_controls_read_as_text():
 def test_a_view_that_returns_no_panel_is_explained():
     with pytest.raises(TypeError, match=r"Picture\(image\).*got ndarray"):
         explore(lambda: RAMP)
+
+
+@pytest.mark.parametrize("shape", [(5000, 1), (400, 100), (100, 400), (1, 5000)])
+def test_a_picture_of_any_shape_fits_its_place_and_keeps_its_proportions(shape):
+    drawn = np.asarray(
+        Picture(np.zeros(shape), max_height=240).render(400, exact=True).convert("L")
+    )
+    scale = min(240 / shape[0], 400 / shape[1])
+    assert drawn.shape[1] == 400 and len(drawn) <= 240
+    assert (drawn == 0).sum() == np.maximum(1, np.multiply(shape, scale)).prod()
+
+
+def test_a_marked_part_stays_inside_the_picture_and_shows():
+    marked, part = Picture(np.zeros((50, 300))).marked(1, 0.5, (120, 200))
+    assert part == np.s_[0:50, 100:300]
+    assert marked.render(300).convert("RGB").getpixel((200, 0)) == ImageColor.getrgb(COLORS["DCT"])
+
+
+def test_running_a_cell_again_frees_its_earlier_explorers(monkeypatch):
+    def run(cell, request):
+        header = {"metadata": {"cellId": cell}, "header": {"msg_id": request}}
+        shell = SimpleNamespace(parent_header=header)
+        monkeypatch.setattr("dictlab.course.explorer.get_ipython", lambda: shell)
+        image = np.zeros((4, 4))
+        explorer = explore(lambda k: Picture(image), k=slider("k", 0, 2))
+        return explorer, weakref.ref(image)
+
+    runs = [run("a", "1"), run("b", "2"), run("a", "3"), run("a", "3")]
+    gc.collect()
+    assert [image() is None for _, image in runs] == [True, False, False, False]

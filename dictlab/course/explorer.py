@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 import ipywidgets as widgets
+from IPython import get_ipython
 from IPython.display import display
 
 from .controls import reading, slider
@@ -51,7 +52,9 @@ def explore(
     **controls
         Made by `slider`, `choice` and `toggle`, or any other widgets that have a value.
     """
-    return Explorer(_pinned(view), controls, closeup, live)
+    explorer = Explorer(_pinned(view), controls, closeup, live)
+    _succeed_earlier_runs(explorer)
+    return explorer
 
 
 class Explorer:
@@ -70,6 +73,7 @@ class Explorer:
     ) -> None:
         self.view, self.controls, self.live = view, controls, live
         self.error: Exception | None = None
+        self.rows: Rows = []
         self.cards: list[list[_Card]] = []
         self.lens: list[Any] = []
         if closeup:
@@ -81,9 +85,8 @@ class Explorer:
         for control in controls.values():
             if control.has_trait("continuous_update") and not live:
                 control.continuous_update = False
-            control.observe(lambda _: self._update(compute=True), "value")
-        for control in self.lens:
-            control.observe(lambda _: self._update(compute=self.error is not None), "value")
+        for control in self._observed():
+            control.observe(self._changed, "value")
         self.message = widgets.HTML().add_class("dictlab-error")
         self.board = widgets.VBox()
         groups = (list(controls.values()), self.lens)
@@ -96,6 +99,21 @@ class Explorer:
         """Return the title, PNG and caption of each panel as it is shown now."""
         cards = [card for row in self.cards for card in row]
         return [(c.title.value, bytes(c.image.value), c.caption.value) for c in cards]
+
+    def close(self) -> None:
+        """Stop following the controls, and let go of the view's variables and pictures."""
+        for control in self._observed():
+            control.unobserve(self._changed, "value")
+        for card in (card for row in self.cards for card in row):
+            card.image.value = b""
+        self.widget.close()
+        self.view, self.rows, self.cards, self.error = list, [], [], None
+
+    def _observed(self) -> set[Any]:
+        return {*self.controls.values(), *self.lens}
+
+    def _changed(self, change: Any) -> None:
+        self._update(compute=change.owner not in self.lens or self.error is not None)
 
     def _update(self, *, compute: bool) -> None:
         try:
@@ -161,6 +179,19 @@ class _Card:
         self.box.layout.flex = f"0 1 {width}px"
 
 
+def _succeed_earlier_runs(explorer: Explorer) -> None:
+    """Close the explorers that the running cell made before. They have left the page.
+
+    IPython and ipywidgets would keep each for ever, and with it a copy of a whole photograph.
+    """
+    request = getattr(get_ipython(), "parent_header", {})
+    if cell := request.get("metadata", {}).get("cellId"):
+        run, made = _last_runs.get(cell, ("", []))
+        while made and run != request["header"]["msg_id"]:
+            made.pop().close()
+        _last_runs[cell] = request["header"]["msg_id"], [*made, explorer]
+
+
 def _pinned(view: Callable[..., Panels]) -> Callable[..., Panels]:
     """Copy `view`, and the notebook's other functions, onto a snapshot of their variables."""
     if not isinstance(view, FunctionType):
@@ -185,3 +216,6 @@ def _report(error: Exception) -> str:
     ]
     where = f"\nin {steps[0].name}, line {steps[0].lineno}: {steps[0].line}" if steps else ""
     return f"{type(error).__name__}: {error}{where}"
+
+
+_last_runs: dict[str, tuple[str, list[Explorer]]] = {}  # by cell

@@ -15,7 +15,9 @@ from .._checks import image_array
 from ..metrics import psnr, ssim
 from .style import BLUE, ORANGE, VERMILION
 
-Box = tuple[int, int, int, str]  # top, left, side, colour
+Side = int | tuple[int, int]  # of a square, or the height and width of a rectangle
+Box = tuple[int, int, Side, str]  # top, left, side, colour
+MATTE = "#F0F0F0"
 
 
 @dataclass(eq=False)
@@ -33,9 +35,11 @@ class Picture:
     signed : bool
         Draw blue, white and red in place of black, grey and white: give limits like (-1, 1).
     boxes : sequence of (top, left, side, colour)
-        Squares to outline.
+        Squares to outline, or rectangles if a side is (height, width).
     closeup : bool
         Whether the picture takes part when a figure asks for close-ups.
+    max_height : int
+        A picture that would be taller on the screen is drawn narrower, between grey margins.
     """
 
     image: ArrayLike
@@ -46,6 +50,7 @@ class Picture:
     signed: bool = False
     boxes: Sequence[Box] = ()
     closeup: bool = True
+    max_height: int = 560
     pixels: np.ndarray = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -65,15 +70,22 @@ class Picture:
 
     def render(self, width: int, *, exact: bool = False) -> Image.Image:
         """Draw for a place `width` pixels wide; unless `exact`, a browser finishes the scaling."""
+        rows, columns = self.pixels.shape[:2]
+        if (narrower := max(1, self.max_height * columns // rows)) >= width:
+            return self._drawn(width, max(1, round(rows * width / columns)), exact)
+        sheet = Image.new("RGB", (width, self.max_height), MATTE)
+        sheet.paste(self._drawn(narrower, self.max_height, True), ((width - narrower) // 2, 0))
+        return sheet
+
+    def _drawn(self, width: int, height: int, exact: bool) -> Image.Image:
         picture = Image.fromarray(self.pixels)
         columns = picture.width
-        size = (width, max(1, round(picture.height * width / columns)))
         if (zoom := math.ceil(width / columns)) > 1:
             picture = picture.resize(
                 (columns * zoom, picture.height * zoom), Image.Resampling.NEAREST
             )
         if exact or columns > 2 * width:
-            picture = picture.resize(size, Image.Resampling.BOX)
+            picture = picture.resize((width, height), Image.Resampling.BOX)
         inks = list(dict.fromkeys(box[3] for box in self.boxes))
         if picture.mode == "L" and (self.signed or self.boxes):
             # A palette keeps the file as small as a grey one. Outlines take its first entries.
@@ -83,20 +95,26 @@ class Picture:
             picture.putpalette(palette.astype(np.uint8).tobytes())
         scale, line = picture.width / columns, max(2, round(2 * picture.width / width))
         for top, left, side, color in self.boxes:
-            corners = np.array([left, top, left + side, top + side]) * scale + [-line, -line, 1, 1]
+            bottom, right = np.add((top, left), side)
+            corners = np.array([left, top, right, bottom]) * scale + [-line, -line, 1, 1]
+            corners = corners.clip(0, np.tile(picture.size, 2) - 1)  # also along an edge
             ink = inks.index(color) if picture.mode == "P" else color
             ImageDraw.Draw(picture).rectangle(corners.round().tolist(), outline=ink, width=line)
         return picture
 
+    def marked(self, x: float, y: float, side: Side) -> tuple[Picture, tuple[slice, slice]]:
+        """Return this picture with a part outlined, and its index; x and y run from 0 to 1."""
+        height, width = self.pixels.shape[:2]
+        down, across = np.minimum(side, (height, width)).tolist()
+        top, left = round(y * (height - down)), round(x * (width - across))
+        marked = copy.copy(self)
+        marked.boxes = [*self.boxes, (top, left, (down, across), ORANGE)]
+        return marked, np.s_[top : top + down, left : left + across]
+
     def magnified(self, x: float, y: float, side: int) -> tuple[Picture, Picture]:
         """Return this picture with a square marked, and that square; x and y run from 0 to 1."""
-        height, width = self.pixels.shape[:2]
-        side = min(side, height, width)
-        top, left = round(y * (height - side)), round(x * (width - side))
-        marked = copy.copy(self)
-        marked.boxes = [*self.boxes, (top, left, side, ORANGE)]
-        crop = self.pixels[top : top + side, left : left + side]
-        return marked, Picture(crop, limits=(0, 255), signed=self.signed)
+        marked, part = self.marked(x, y, min(side, *self.pixels.shape[:2]))
+        return marked, Picture(self.pixels[part], limits=(0, 255), signed=self.signed)
 
 
 def scored(image: ArrayLike, title: str, reference: ArrayLike) -> Picture:

@@ -15,6 +15,7 @@ from .style import GAP, PAGE, font
 WIDEST_PICTURE = 420
 LINE = 18  # pixels for a line of text
 CLOSEUP_SIDE = 64
+LEVELS = [(level + 1) // 3 * 3 for level in range(256)]  # 86 look like 256, and take less room
 
 
 class Panel(Protocol):
@@ -67,7 +68,7 @@ def still(
         strips.append(_joined(cards, across=True, gap=GAP))
     sheet = _joined(strips, across=False, gap=GAP // 2)
     in_color = any(isinstance(p, Picture) and p.pixels.ndim == 3 for row in rows for p in row)
-    return sheet if in_color else _with_palette(sheet)
+    return sheet.point(3 * LEVELS) if in_color else _with_palette(sheet)
 
 
 def png(image: Image.Image, effort: int) -> bytes:
