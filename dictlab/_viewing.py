@@ -27,6 +27,13 @@ class Stored:
     profile: bytes | None = None  # ICC
     orientation: int = 1  # EXIF
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and width, once it is upright."""
+        pixels = self.pixels
+        height, width = pixels.size[::-1] if isinstance(pixels, Image.Image) else pixels.shape[:2]
+        return (width, height) if self.orientation > 4 else (height, width)
+
 
 def as_viewed(stored: Stored, color: bool, max_side: int | None) -> np.ndarray:
     """Return the picture in sRGB, over white and upright, with 1 for white.

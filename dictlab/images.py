@@ -15,7 +15,7 @@ from PIL import Image
 from ._checks import image_array, whole_number
 from ._decoders import decode
 from ._files import bundled, replacing
-from ._viewing import as_viewed
+from ._viewing import Stored, as_viewed
 
 WRITABLE = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 MAX_OVERSHOOT = 4  # heavy noise on a 0..1 image stays below this; a 0..255 image does not
@@ -53,22 +53,12 @@ def load_image(
     """
     if max_side is not None:
         max_side = whole_number("max_side", max_side)
-    with ExitStack() as stack:
-        file: IO[bytes]
-        if isinstance(source, str | os.PathLike):
-            file = stack.enter_context(Path(source).expanduser().open("rb"))
-        elif isinstance(source, bytes | bytearray | memoryview):
-            file = io.BytesIO(source)
-        elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
-            file = source
-        else:
-            kind = type(source).__name__
-            raise TypeError(f"source must be a path, bytes or a binary file object, got {kind}")
-        name = repr(file.name) if hasattr(file, "name") else "the file"
-        if not (hasattr(file, "seekable") and file.seekable()):  # a pipe, or a download
-            file = io.BytesIO(file.read())
-        stored = decode(file, name, max_side)
-    return as_viewed(stored, color, max_side)
+    return as_viewed(_read(source, max_side), color, max_side)
+
+
+def image_shape(source: ImageSource) -> tuple[int, int]:
+    """Return the height and width that `load_image` gives, without the memory that it takes."""
+    return _read(source, None).shape
 
 
 def save_image(path: str | os.PathLike[str], image: ArrayLike) -> None:
@@ -137,3 +127,21 @@ def sample_image(name: str, *, color: bool = False) -> np.ndarray:
         names = ", ".join(stem for stem in files if not stem[-1].isdigit())
         raise ValueError(f"no sample image is called {name!r}; try {names} or face_01 to face_40")
     return load_image(files[name], color=color)
+
+
+def _read(source: ImageSource, max_side: int | None) -> Stored:
+    with ExitStack() as stack:
+        file: IO[bytes]
+        if isinstance(source, str | os.PathLike):
+            file = stack.enter_context(Path(source).expanduser().open("rb"))
+        elif isinstance(source, bytes | bytearray | memoryview):
+            file = io.BytesIO(source)
+        elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+            file = source
+        else:
+            kind = type(source).__name__
+            raise TypeError(f"source must be a path, bytes or a binary file object, got {kind}")
+        name = repr(file.name) if hasattr(file, "name") else "the file"
+        if not (hasattr(file, "seekable") and file.seekable()):  # a pipe, or a download
+            file = io.BytesIO(file.read())
+        return decode(file, name, max_side)

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import hashlib
+import inspect
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import ipywidgets as widgets
@@ -12,36 +18,64 @@ import numpy as np
 from IPython.display import display
 from numpy.typing import ArrayLike
 
+from .._checks import real_number
 from .._files import bundled, replacing
-from ..images import load_image, save_image
+from ..images import image_shape, load_image, save_image
 from .controls import toggle
-from .style import GREEN, VERMILION
+from .style import GREEN, GREY, VERMILION
 
 SMALLEST = 64  # pixels on each side: enough to crop, to score and to learn from
 
 
 @dataclass(eq=False)
 class Photo:
-    """An image file that has been chosen: its name, and its path or contents."""
+    """An image file that has been chosen: its name, and its path or contents.
+
+    It is read as `load_image` does, but a float file that leaves the range 0 to 1 is stretched
+    to it. Its proportions never change.
+    """
 
     name: str
     source: Path | bytes
 
-    def load(self, *, color: bool = False, max_side: int | None = None) -> np.ndarray:
-        """Read it as `load_image` does, then fit it to the lesson.
+    @functools.cached_property
+    def shape(self) -> tuple[int, int]:
+        """The height and width of the picture in the file."""
+        return image_shape(self.source)
 
-        A float file that leaves the range 0 to 1 is stretched to it, and an icon is enlarged by
-        repeating its pixels.
+    def load(self, *, color: bool = False, max_side: int | None = None) -> np.ndarray:
+        """Read it at its own size, or as a copy to experiment on, of at most `max_side`² pixels.
+
+        Such a copy has at least 64 pixels each way. So a panorama is shrunk less, an icon is
+        enlarged by repeating its pixels, and of a very long strip only the middle is taken.
         """
+        if max_side is None:
+            return self._read(color, None)
+        image = self._read(color, max(max_side, -(-SMALLEST * max(self.shape) // min(self.shape))))
+        zoom = -(-SMALLEST // min(image.shape[:2]))
+        longest = max(SMALLEST, max_side) ** 2 // (min(image.shape[:2]) * zoom**2)
+        longest = max(longest, min(image.shape[:2]))
+        top, left = (max(0, side - longest) // 2 for side in image.shape[:2])
+        return image[top : top + longest, left : left + longest].repeat(zoom, 0).repeat(zoom, 1)
+
+    def whole(self, megapixels: float) -> np.ndarray:
+        """Read all of it in colour, shrunk only if it has more than so many million pixels."""
+        share = 1e6 * real_number("megapixels", megapixels, 0.001) / math.prod(self.shape)
+        max_side = max(1, int(max(self.shape) * math.sqrt(share)))
+        return self._read(True, max_side if share < 1 else None).astype(np.float32)
+
+    def describe(self, image: np.ndarray) -> str:
+        """Say how large `image` is, and whether that is the size of the file's picture."""
+        own = image.shape[:2] == self.shape
+        origin = "its full size" if own else f"resized from {_size(self.shape)}"
+        return f"{self.name} at {_size(image.shape)}, {origin}"
+
+    def _read(self, color: bool, max_side: int | None) -> np.ndarray:
         image = load_image(self.source, color=color, max_side=max_side)
-        if not np.isfinite(image).all():
+        low, high = image.min(), image.max()
+        if not np.isfinite([low, high]).all():
             raise ValueError("the file has pixels that are NaN or infinite")
-        if image.min() < 0 or image.max() > 1:
-            image = (image - image.min()) / (np.ptp(image) or 1)
-        if (zoom := -(-SMALLEST // min(image.shape[:2]))) > 1:
-            for axis, side in enumerate(image.shape[:2]):  # a thin strip only gets thicker
-                image = image.repeat(zoom if side < SMALLEST else 1, axis)
-        return image
+        return (image - low) / (high - low or 1) if low < 0 or high > 1 else image
 
 
 class ImagePicker(widgets.VBox, widgets.ValueWidget):
@@ -65,26 +99,36 @@ class ImagePicker(widgets.VBox, widgets.ValueWidget):
         super().__init__([widgets.HBox([self.upload, self.path]), self.message])
         self.value = Photo(start.name, start)
         self.upload.observe(self._uploaded, "value")
+        self.upload.observe(self._upload_failed, "error")
         self.path.observe(self._typed, "value")
+        self.path.on_msg(self._typed)  # its one message is Enter, sent even if the text is the same
 
     def _uploaded(self, change: Any) -> None:
         if change.new:
+            self.path.value = ""
             self._choose(Photo(change.new[0]["name"], bytes(change.new[0]["content"])))
+            self.upload.value = ()  # or the same file, sent again, would be no change
 
-    def _typed(self, change: Any) -> None:
-        if change.new.strip():
-            path = _typed_path(change.new)
+    def _upload_failed(self, change: Any) -> None:
+        if change.new:
+            self.message.value = _notice("The browser could not read that file.", VERMILION)
+            self.upload.error = ""
+
+    def _typed(self, *_: Any) -> None:
+        if self.path.value.strip():
+            path = _typed_path(self.path.value)
             self._choose(Photo(path.name or str(path), path))
 
     def _choose(self, photo: Photo) -> None:
+        self.message.value = _notice(f"Opening {photo.name}…", GREY)
         try:
             photo.load(max_side=SMALLEST)
-        except (OSError, ValueError, RuntimeError) as error:  # the last is an unknown "~name"
-            reason = getattr(error, "strerror", None) or error
-            self.message.value = _notice(f"Cannot open {photo.name}: {reason}.", VERMILION)
+        except Exception as error:  # ipywidgets would only log it
+            self.message.value = _notice(f"Cannot open {photo.name}: {_reason(error)}.", VERMILION)
         else:
-            self.message.value = _notice(f"Opened {photo.name}. Now run the cells below.", GREEN)
             self.value = photo
+            opened = f"Opened {photo.name}, {_size(photo.shape)}. Now run the cells below."
+            self.message.value = _notice(opened, GREEN)
 
 
 class SaveButton:
@@ -96,10 +140,13 @@ class SaveButton:
         The name suggested. One that ends in ``.npy`` stores `array` exactly, for ``np.load``;
         any other is for `save_image`.
     array : array_like
+        If this is a variable of the notebook, a press saves what that variable holds by then.
     """
 
     def __init__(self, name: str, array: ArrayLike) -> None:
-        self.array = np.array(array)
+        here = inspect.currentframe()
+        self._latest = _following(array, here and here.f_back)
+        self._written: tuple[object, ...] = ()
         self.name, self.replace = widgets.Text(name), toggle("Replace an existing file")
         self.replace.indent = False
         self.button, self.message = widgets.Button(description="Save"), widgets.HTML()
@@ -108,25 +155,29 @@ class SaveButton:
         self.widget = widgets.VBox([row, self.message])
 
     def _clicked(self, _: widgets.Button) -> None:
+        self.message.value = _notice("Saving…", GREY)
         try:
-            path = self._save()
-        except (OSError, ValueError, RuntimeError) as error:
-            self.message.value = _notice(f"Not saved: {error}.", VERMILION)
+            path = self._save(np.asarray(self._latest()))
+        except Exception as error:  # ipywidgets would only log it
+            self.message.value = _notice(f"Not saved: {_reason(error)}.", VERMILION)
         else:
             self.message.value = _notice(f"Saved as {path.resolve()}", GREEN)
         self.replace.value = False
 
-    def _save(self) -> Path:
+    def _save(self, array: np.ndarray) -> Path:
         path = _typed_path(self.name.value).expanduser()
         if path.is_dir():
             raise ValueError("give the name of a file")
+        if path.exists() and _fingerprint(path, array) == self._written:
+            return path  # as on the second click of a double click
         if path.exists() and not self.replace.value:
             raise FileExistsError(f"{path.name} exists. Choose another name, or tick the box")
         if path.suffix.lower() == ".npy":
             with replacing(path) as draft, draft.open("wb") as file:
-                np.save(file, self.array)
+                np.save(file, array)
         else:
-            save_image(path, self.array)
+            save_image(path, array)
+        self._written = _fingerprint(path, array)
         return path
 
     def _ipython_display_(self) -> None:
@@ -134,9 +185,36 @@ class SaveButton:
         display(self.widget._repr_mimebundle_() | hint, raw=True)
 
 
+def _following(array: ArrayLike, caller: FrameType | None) -> Callable[[], ArrayLike]:
+    """Return a function that gives the present value of the variable that `caller` passed.
+
+    Running an earlier cell again gives the variable a new array and shows it, but leaves the
+    button as it was.
+    """
+    variables, mentioned = (caller.f_globals, caller.f_code.co_names) if caller else ({}, ())
+    name = next((name for name in mentioned if variables.get(name) is array), "")
+    return (lambda: variables[name]) if name else (lambda: array)
+
+
+def _fingerprint(path: Path, array: np.ndarray) -> tuple[object, ...]:
+    """Return something that changes whenever the file or the array does."""
+    status, digest = path.stat(), hashlib.sha256(np.ascontiguousarray(array).data).digest()
+    return path.resolve(), status.st_mtime_ns, status.st_size, array.shape, array.dtype, digest
+
+
 def _typed_path(text: str) -> Path:
     """Read a path as people paste it: Windows's "Copy as path" adds quotation marks."""
     return Path(text.strip().strip("\"'"))
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]:,} × {shape[0]:,} pixels"
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    return (getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
 
 
 def _notice(text: str, color: str) -> str:
