@@ -39,10 +39,11 @@ def code_rows(
     blur = (NOISE + n) * eps  # the worst relative error of a sum of n products
     counts, atoms = np.zeros(m, np.int32), np.empty(m * limit, np.int32)
     weights, steps = np.empty(m * limit, unit.dtype), np.empty(limit, unit.dtype)
+    chosen, found = np.empty(limit, np.int32), np.empty(limit, unit.dtype)
     batch, overlaps = np.empty((BATCH, n), unit.dtype), np.empty((limit, n_atoms), unit.dtype)
     all_correlations = np.empty((min(m, BATCH), n_atoms), unit.dtype)
     energies, peaks, scales = np.empty(m, np.float64), np.empty(m, unit.dtype), np.ones_like(norms)
-    excess, residual = np.zeros(m), np.empty(n)
+    excess, residual, known = np.zeros(m), np.empty(n), np.empty_like(seen[:1])
     used = stop = 0
     while stop < m:
         # Collect a batch. A signal that is within the bound already stays out of the product.
@@ -62,13 +63,15 @@ def code_rows(
         for s in range(start, stop):
             if not energies[s] > bound**2:
                 continue
-            correlations, chosen, found = all_correlations[size], atoms[used:], weights[used:]
+            correlations = all_correlations[size]
             size += 1
             if len(seen):  # give each atom unit norm on the known entries
+                for i in range(n):
+                    known[0, i] = seen[s, i]
                 for j in range(n_atoms):
                     scales[j] = 1 / np.sqrt(visible[s, j]) if visible[s, j] > eps else 0
                     correlations[j] *= scales[j]
-            whole, known = energies[s], seen[s : s + 1]
+            whole = energies[s]
             goal = max(bound**2, finest**2 * whole) if len(given) else -np.inf
             count, energy, left, ended = 0, whole, whole, False
             while not ended:
@@ -81,12 +84,12 @@ def code_rows(
                 if abs(energy - goal) <= 2 * blur * (whole + mass**2):  # weights may cancel
                     left = _misfit(given, signals[s], known, chosen, found, count, residual)
                 ended |= left <= goal
-            for k in range(count):  # sort by atom
-                atom, weight, place = chosen[k], found[k], k
-                while place and chosen[place - 1] > atom:
-                    chosen[place], found[place] = chosen[place - 1], found[place - 1]
+            for k in range(count):  # store in the order of the atoms
+                place = used + k
+                while place > used and atoms[place - 1] > chosen[k]:
+                    atoms[place], weights[place] = atoms[place - 1], weights[place - 1]
                     place -= 1
-                chosen[place], found[place] = atom, weight
+                atoms[place], weights[place] = chosen[k], found[k]
             counts[s] = count
             used += count
             if len(given) and left > goal:
