@@ -1,5 +1,7 @@
 import csv
+import shutil
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -98,6 +100,10 @@ def test_bundled_results_bear_out_the_documented_conclusions():
 def command(monkeypatch, tmp_path):
     """`reproduce` on a small grid, which lists the methods that it had to run."""
     ran, score = [], Experiment.score
+    source = shutil.copytree(
+        report.PACKAGE, tmp_path / "source", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    monkeypatch.setattr(report, "PACKAGE", source)  # a copy, for tests to edit
     monkeypatch.setattr(wohlberg, "FACTORS", (1,))
     monkeypatch.setattr(report, "Experiment", partial(Experiment, candidates=300, examples=100))
     monkeypatch.setattr(Experiment, "score", lambda *args: ran.append(args[1]) or score(*args))
@@ -140,6 +146,32 @@ def test_command_writes_resumes_and_keeps_settings_apart(command, tmp_path, monk
         dl.save_image(own, dl.sample_image(name)[:40, :40])
         assert len(command(test=own)) == 36
     assert len(command(means="removed")) == len(command(blocks=5)) == 72
+
+
+def test_command_starts_afresh_after_an_edit(command):
+    assert len(command()) == 72 and not command()
+    with (report.PACKAGE / "learning" / "_rank_one.py").open("a") as file:
+        file.write("MAX_STEPS = 1\n")
+    assert len(command()) == 72
+
+
+def test_the_digest_covers_the_whole_package():
+    assert Path(dl.__file__).parent == report.PACKAGE
+
+
+def test_every_source_file_and_every_version_counts(command, tmp_path, monkeypatch):
+    installed = tmp_path / "site" / "solver-1.dist-info" / "METADATA"
+    installed.parent.mkdir(parents=True)
+    installed.write_text("Name: solver\nVersion: 1\n")
+    monkeypatch.setattr("sys.path", [str(tmp_path / "site")])
+    digests = [report._software()]
+    installed.write_text("Name: solver\nVersion: 2\n")
+    digests.append(report._software())
+    for path in [*report.PACKAGE.rglob("*.py"), report.PACKAGE / "coding" / "new.py"]:
+        with path.open("a") as file:
+            file.write("\n")
+        digests.append(report._software())
+    assert len(set(digests)) == len(digests) and report._software() == digests[-1]
 
 
 def test_command_refuses_bad_input_before_it_writes(command, tmp_path):

@@ -1,8 +1,10 @@
 """``dictlab reproduce wohlberg``: run the paper's protocol, and write its tables and figures."""
 
 import hashlib
+import sys
 import zipfile
 from contextlib import suppress
+from importlib import metadata
 from itertools import product
 from pathlib import Path
 
@@ -25,7 +27,7 @@ from ...images import load_image
 from ..paper_plots import error_by_penalty, relative_error_by_size, sizes_by_penalty
 from ..stills import still
 
-SOURCES = ("coding/*.py", "learning/ksvd.py", "experiments/wohlberg.py")
+PACKAGE = Path(wohlberg.__file__).parents[1]
 
 
 def reproduce(
@@ -39,7 +41,8 @@ def reproduce(
     """Write the paper's Tables 1 to 4 as CSV and its Figs. 1 to 5 as PNG into the folder `out`.
 
     ``errors.csv`` holds every error that was measured and ``settings.txt`` says how. Finished
-    cases stay in ``out/cases``, named after all that they depend on, so a run can be resumed.
+    cases stay in ``out/cases``, so a run can be resumed. They are reused only with the same
+    pixels, settings, source code and installed packages.
 
     Parameters
     ----------
@@ -111,11 +114,7 @@ def _load(paths: list[Path], role: str) -> list[np.ndarray]:
 
 def _run(sets: dict[str, DataSet], blocks: int, means: str, folder: Path) -> dict[Case, Scores]:
     """Return the scores of every case: from `folder` if they are there, or else computed."""
-    # The code counts as a setting: an upgrade, or a student's edit, starts afresh.
-    package = Path(wohlberg.__file__).parents[1]
-    sources = sorted(path for pattern in SOURCES for path in package.glob(pattern))
-    code = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    common = code, wohlberg.FACTORS, blocks, means
+    common = _software(), wohlberg.FACTORS, blocks, means
     prints = {name: _fingerprint(images) for name, images in sets.items()}
     cases = [
         Case(data, snr, size, method)
@@ -153,9 +152,22 @@ def _run(sets: dict[str, DataSet], blocks: int, means: str, folder: Path) -> dic
     return {case: results[case] for case in cases}
 
 
-def _fingerprint(images: DataSet) -> list[tuple[tuple[int, ...], str]]:
+def _software() -> str:
+    """Return a digest of dictlab's source and of the versions of all that is installed.
+
+    An upgrade, or a student's edit, starts afresh. Nothing is left out as irrelevant: a list of
+    what the results depend on would go out of date unnoticed.
+    """
+    paths = sorted(path for path in PACKAGE.rglob("*.py") if path.is_file())
+    sources = [(path.relative_to(PACKAGE).as_posix(), path.read_bytes()) for path in paths]
+    headers = (package.metadata for package in metadata.distributions())
+    versions = sorted({str((each.get_all("Name"), each.get_all("Version"))) for each in headers})
+    return hashlib.sha256(repr((sources, versions, sys.version)).encode()).hexdigest()
+
+
+def _fingerprint(images: DataSet) -> list[tuple[object, ...]]:
     everything = (*images.train, images.test)
-    return [(image.shape, hashlib.sha256(image.tobytes()).hexdigest()) for image in everything]
+    return [(i.shape, i.dtype.str, hashlib.sha256(i.tobytes()).hexdigest()) for i in everything]
 
 
 def _setting(results: Results, data: str) -> dict[str, Scores]:
