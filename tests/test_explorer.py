@@ -1,4 +1,3 @@
-import gc
 import io
 import weakref
 from types import SimpleNamespace
@@ -122,5 +121,4 @@ def test_running_a_cell_again_frees_its_earlier_explorers(monkeypatch):
         return explorer, weakref.ref(image)
 
     runs = [run("a", "1"), run("b", "2"), run("a", "3"), run("a", "3")]
-    gc.collect()
     assert [image() is None for _, image in runs] == [True, False, False, False]

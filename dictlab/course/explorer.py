@@ -1,5 +1,6 @@
 """Explorers: controls above panels that follow them."""
 
+import gc
 import traceback
 from collections.abc import Callable
 from html import escape
@@ -187,8 +188,10 @@ def _succeed_earlier_runs(explorer: Explorer) -> None:
     request = getattr(get_ipython(), "parent_header", {})
     if cell := request.get("metadata", {}).get("cellId"):
         run, made = _last_runs.get(cell, ("", []))
-        while made and run != request["header"]["msg_id"]:
-            made.pop().close()
+        if made and run != request["header"]["msg_id"]:
+            while made:
+                made.pop().close()
+            gc.collect()  # a pinned view and its variables refer to each other
         _last_runs[cell] = request["header"]["msg_id"], [*made, explorer]
 
 
