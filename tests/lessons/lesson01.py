@@ -13,6 +13,10 @@ WRONG = {
 
 
 def claims(lesson):
+    flatness = np.abs(lesson["learned"].sum(axis=0)) / 8  # the cosine with a flat patch
+    assert np.flatnonzero(flatness > 0.99).tolist() == [0]
+    pile = lesson["scores"]["matches_test"]
+    assert (np.argmax(list(pile.values()), axis=0)[1:] == list(pile).index("K-SVD")).all()
     matches, brick = (
         {label: values[3] for label, values in lesson["scores"][name].items()}
         for name in ("matches_test", "brick")
