@@ -22,8 +22,10 @@ from .noise import add_impulse_noise as add_impulse_noise
 from .patches import assemble_patches as assemble_patches
 from .patches import extract_patches as extract_patches
 from .restoration.denoise import denoise as denoise
+from .restoration.estimate_noise import estimate_noise as estimate_noise
 from .restoration.impulses import estimate_impulse_level as estimate_impulse_level
 from .restoration.impulses import remove_impulses as remove_impulses
 from .restoration.inpaint import inpaint as inpaint
+from .restoration.noise_profile import NoiseProfile as NoiseProfile
 from .restoration.sigma import estimate_sigma as estimate_sigma
 from .restoration.tv import tv_denoise as tv_denoise

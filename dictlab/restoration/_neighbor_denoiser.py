@@ -1,7 +1,7 @@
 """Denoise by writing each patch as a combination of its nearest neighbours.
 
 The weights are those of NL-Ridge, and the passes follow LIChI (both by Herbreteau and Kervrann).
-Images here are float32, (height, width, channels), in units of the noise's standard deviation.
+Images here are float32, (height, width, channels), in units of the noise's typical strength.
 Groups are found in channel 0; each channel has its own weights. Patches are rows.
 """
 
@@ -19,8 +19,10 @@ from .groups import Estimates, nearest_patches, pool_patches
 RADIUS = 20  # of the search window
 STEP = 4  # between the patches that gather a group
 FIRST_SIZE, FIRST_COUNT = 10, 16  # without a pilot, patches must be large and groups small
-SIZES, COUNT = (6, 5, 6), 32  # one search for each size
-PASSES = 2  # after each search
+COUNT = 32
+# The patch size in each pass; a new size brings a new search. Coarse noise needs a patch that
+# holds several of its blotches, and more passes only wear away the texture that resembles it.
+SIZES, COARSE_SIZES = (6, 6, 5, 5, 6, 6), (9, 6)
 FEEDBACK = 0.8  # the noise left in for the next pass falls from this to zero
 BLOCK = 96  # groups in one thread's turn
 
@@ -29,25 +31,29 @@ Corners = tuple[np.ndarray, np.ndarray]
 Rule = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def neighbor_denoise(noisy: np.ndarray, watch: Callable[[range], Iterable[int]]) -> np.ndarray:
+def neighbor_denoise(
+    noisy: np.ndarray, variance: np.ndarray, coarse: bool, watch: Callable[[range], Iterable[int]]
+) -> np.ndarray:
     """Make a pilot, then improve it in passes that each remove a little more of the noise.
 
-    `watch` wraps the loop over the passes, and may show progress.
+    `variance` is that of the noise in each value, and `coarse` tells that it is not white. `watch`
+    wraps the loop over the passes, and may show progress.
     """
     size = min(FIRST_SIZE, *noisy.shape[:2])
     groups = _find_groups(gaussian_filter(noisy[..., :1], (0.6, 0.6, 0)), size, FIRST_COUNT, 0)
-    pilot = _combine(_without_pilot, noisy, noisy, np.ones_like(noisy), groups, size)
+    pilot = _combine(_without_pilot, noisy, noisy, variance, groups, size)
 
-    current, n_passes = noisy, PASSES * len(SIZES)
-    for done in watch(range(n_passes)):
-        if done % PASSES == 0:
-            size = min(SIZES[done // PASSES], *noisy.shape[:2])
-            groups = _find_groups(current if done else pilot, size, COUNT, 1 + done // PASSES)
+    current, sizes = noisy, COARSE_SIZES if coarse else SIZES
+    for done in watch(range(len(sizes))):
+        if done == 0 or sizes[done] != sizes[done - 1]:
+            size = min(sizes[done], *noisy.shape[:2])
+            groups = _find_groups(current if done else pilot, size, COUNT, 1 + done // 2)
         # What has been taken from a neighbourhood tells how much noise is left in it.
-        wanted = FEEDBACK * (1 - (done + 1) / n_passes)
-        removed = uniform_filter(np.mean((noisy - current) ** 2, 2, keepdims=True), (15, 15, 1))
+        wanted = FEEDBACK * (1 - (done + 1) / len(sizes))
+        removed = np.mean((noisy - current) ** 2 / variance, 2, keepdims=True)
+        removed = uniform_filter(removed, (15, 15, 1))
         left = np.maximum(1 - np.sqrt(abs(removed)), wanted + 0.05)
-        pilot = _combine(_with_pilot, current, pilot, left**2, groups, size)
+        pilot = _combine(_with_pilot, current, pilot, left**2 * variance, groups, size)
         current = pilot + wanted / left * (current - pilot)
     return pilot
 
@@ -69,19 +75,19 @@ def _combine(
 ) -> np.ndarray:
     """Apply `rule` to every group, and average: a patch counts less the more noise it keeps."""
     taper = np.outer(*2 * [np.kaiser(size, 2)]).astype(np.float32).ravel()  # centres count most
-    variances = variance[groups[0] + size // 2, groups[1] + size // 2, 0].mean(axis=1)
+    variances = variance[groups[0] + size // 2, groups[1] + size // 2].mean(axis=1)
 
-    def estimate(planes: list[np.ndarray], block: slice) -> Estimates:
+    def estimate(planes: list[np.ndarray], c: int, block: slice) -> Estimates:
         tops, lefts = (corners[block].ravel() for corners in groups)
         shape = (*groups[0][block].shape, size**2)
         stacks = (gather_patches(plane, tops, lefts, size).reshape(shape) for plane in planes)
-        patches, kept = rule(next(stacks), next(stacks), variances[block])
+        patches, kept = rule(next(stacks), next(stacks), variances[block, c])
         return Estimates(patches.reshape(len(tops), -1), taper / kept.reshape(-1, 1), tops, lefts)
 
     result = np.empty_like(noisy)
     for c in range(noisy.shape[2]):
         planes = [image[..., c : c + 1].copy() for image in (noisy, pilot)]
-        work = partial(estimate, planes)
+        work = partial(estimate, planes, c)
         sums, cover = pool_patches(work, len(variances), BLOCK, planes[0], size, "Denoising")
         result[..., c : c + 1] = sums / cover
     return result

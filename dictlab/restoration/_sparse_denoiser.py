@@ -1,13 +1,12 @@
 """Elad and Aharon's denoiser: code every patch in one dictionary, and average the overlaps.
 
-Images here are float32, (height, width, channels), in units of the noise's standard deviation.
+Images here are float32, (height, width, channels), in units of the noise's typical strength.
+Its variance has the same shape.
 """
 
-import math
 from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..coding._codes import join_codes
 from ..coding.omp import omp_blocks
@@ -47,35 +46,43 @@ def learn_dictionary(patches: np.ndarray) -> np.ndarray:
     ).dictionary
 
 
-def sample_patches(image: np.ndarray, forward: np.ndarray) -> np.ndarray:
-    """Return up to `TRAINING_PATCHES` patches of the channels of ``image @ forward``, as rows."""
-    windows = sliding_window_view(image, (SIZE, SIZE), axis=(0, 1))
-    total = math.prod(windows.shape[:2])
-    count = min(total, TRAINING_PATCHES // forward.shape[1])
-    drawn = np.sort(np.random.default_rng(0).choice(total, count, replace=False))
-    patches = windows[np.unravel_index(drawn, windows.shape[:2])].reshape(count, -1, SIZE**2)
-    return (forward.T @ patches).reshape(-1, SIZE**2)
+def sample_patches(noisy: np.ndarray, variance: np.ndarray, share: float) -> np.ndarray:
+    """Draw up to `share` of the `TRAINING_PATCHES`, as rows with noise of unit variance."""
+    tops, lefts = patch_corners(noisy.shape, SIZE, 1)
+    count = min(len(tops), int(share * TRAINING_PATCHES) // noisy.shape[2])
+    drawn = np.sort(np.random.default_rng(0).choice(len(tops), count, replace=False))
+    corners = tops[drawn], lefts[drawn]
+    patches = gather_patches(noisy, *corners, SIZE).reshape(count, SIZE**2, -1).mT
+    return (patches / _strengths(variance, *corners)[..., None]).reshape(-1, SIZE**2)
 
 
-def sparse_denoise(noisy: np.ndarray, dictionary: np.ndarray) -> np.ndarray:
+def sparse_denoise(noisy: np.ndarray, variance: np.ndarray, dictionary: np.ndarray) -> np.ndarray:
     """Code each patch, less its mean, down to the noise; average the fits and the noisy image."""
     height, width, _ = noisy.shape
     shortfall = ((0, max(SIZE - height, 0)), (0, max(SIZE - width, 0)), (0, 0))
-    noisy = np.pad(noisy, shortfall, mode="symmetric")
+    noisy, variance = (np.pad(image, shortfall, mode="symmetric") for image in (noisy, variance))
     tops, lefts = patch_corners(noisy.shape, SIZE, 1)
 
-    def estimate(plane: np.ndarray, block: slice) -> Estimates:
+    def estimate(plane: np.ndarray, c: int, block: slice) -> Estimates:
         patches = gather_patches(plane, tops[block], lefts[block], SIZE)
         means = patches.mean(axis=1, keepdims=True)
+        strengths = _strengths(variance, tops[block], lefts[block])[:, [c]]
         patches -= means
+        patches /= strengths
         codes = join_codes(omp_blocks(dictionary, patches.T, SIZE**2, BOUND), N_ATOMS)
-        fits = codes.T @ dictionary.T + means
+        fits = codes.T @ dictionary.T * strengths + means
         return Estimates(fits, np.ones(len(fits), np.float32), tops[block], lefts[block])
 
     result = np.empty_like(noisy)
     for c in range(noisy.shape[2]):
         plane = noisy[..., c : c + 1].copy()
-        sums, cover = pool_patches(partial(estimate, plane), len(tops), BLOCK, plane, SIZE, "OMP")
+        work = partial(estimate, plane, c)
+        sums, cover = pool_patches(work, len(tops), BLOCK, plane, SIZE, "OMP")
         # Where all 64 patches overlap, the noisy pixel counts as one more.
         result[..., c : c + 1] = (SIZE**2 * sums / cover + plane) / (SIZE**2 + 1)
     return result[:height, :width]
+
+
+def _strengths(variance: np.ndarray, tops: np.ndarray, lefts: np.ndarray) -> np.ndarray:
+    """Return the noise's standard deviation at the centre of each patch, for each channel."""
+    return np.sqrt(variance[tops + SIZE // 2, lefts + SIZE // 2])

@@ -1,20 +1,21 @@
-"""Measure the Gaussian noise in an image."""
+"""Measure the white Gaussian noise in an image."""
 
 from __future__ import annotations
 
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy.fft import dctn
 
-from .._checks import image_array
+from .._checks import image_array, real_number
+from ._alpha import without_alpha
+from ._noise_samples import sample_blocks
 
 SIZE = 8
-MOST_PATCHES = 2**14
 QUIET_SHARE = 0.1
-FEWEST_QUIET = 200
+FEWEST_QUIET = 500
+UNCLIPPED_SHARE = 0.25  # so many patches are used, even if all of them are a little clipped
 
 
 def estimate_sigma(image: ArrayLike) -> float:
@@ -23,10 +24,9 @@ def estimate_sigma(image: ArrayLike) -> float:
     White noise gives every DCT coefficient of a patch the variance σ², independently, whereas the
     picture lies mostly in the low frequencies. So the low frequencies pick out the tenth of the
     8x8 patches with the least detail, and the high frequencies of those measure the noise.
-    Patches that touch the darkest or brightest value may be clipped, and are used last.
+    Flat areas, such as a frame, are left out, and so are the patches that are clipped most.
 
-    Noise that has been through JPEG or a camera's own processing is no longer white: its estimate
-    is too low.
+    This is one number for white noise. `estimate_noise` describes a camera's, which is not white.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ def estimate_sigma(image: ArrayLike) -> float:
     Returns
     -------
     float
-        In the units of `image`; for colour, the median over the channels that are not constant.
+        In the units of `image`; for colour, the median over the colours that are not constant.
 
     Examples
     --------
@@ -43,22 +43,35 @@ def estimate_sigma(image: ArrayLike) -> float:
     >>> round(estimate_sigma(np.random.default_rng(0).normal(ramp, 0.1)), 2)
     0.1
     """
-    channels = np.moveaxis(np.atleast_3d(image_array("image", image)), 2, 0)
-    sigmas = [_channel_sigma(channel) for channel in channels if np.ptp(channel) > 0]
+    blocks = sample_blocks(without_alpha(image_array("image", image)))
+    sigmas = [
+        white_level(channel) for channel in blocks.swapaxes(0, 1) if np.diff(channel.flat).any()
+    ]
     return float(np.median(sigmas)) if sigmas else 0.0
 
 
-def _channel_sigma(channel: np.ndarray) -> float:
-    height, width = (min(SIZE, side) for side in channel.shape)
-    windows = sliding_window_view(channel, (height, width))
-    step = math.ceil(math.sqrt(windows.shape[0] * windows.shape[1] / MOST_PATCHES))
-    patches = windows[::step, ::step].reshape(-1, height, width).astype(np.float64)
-    clipped = ((patches == channel.min()) | (patches == channel.max())).any(axis=(1, 2))
+def white_level(blocks: np.ndarray) -> float:
+    """Return σ for the blocks of one channel, from the 8x8 patches in their corners."""
+    ends = slice(SIZE), slice(-SIZE, None)
+    patches = np.concatenate([blocks[:, rows, columns] for rows in ends for columns in ends])
+    clipped = ((patches == patches.min()) | (patches == patches.max())).sum(axis=(1, 2))
+    patches = patches[clipped <= np.quantile(clipped, UNCLIPPED_SHARE)]
 
     energies = dctn(patches - patches[:, :1, :1], axes=(1, 2), norm="ortho") ** 2
-    frequency = np.add.outer(np.arange(height), np.arange(width))
+    frequency = np.add.outer(*map(np.arange, patches.shape[1:]))
     high = frequency > 0.6 * frequency.max()
     detail = energies[:, (frequency > 0) & ~high].sum(axis=1)
-    count = max(FEWEST_QUIET, int(QUIET_SHARE * np.count_nonzero(~clipped)))
-    quiet = np.lexsort((detail, clipped))[:count]
+    quiet = np.argsort(detail)[: max(FEWEST_QUIET, int(QUIET_SHARE * len(patches)))]
     return math.sqrt(np.median(energies[quiet][:, high].mean(axis=0)))
+
+
+def plausible_sigma(sigma: float, pixels: np.ndarray) -> float:
+    """Return a given `sigma`, unless it is too large to be in the units of `pixels`."""
+    sigma, low, high = real_number("sigma", sigma), float(pixels.min()), float(pixels.max())
+    # Sixteen samples of noise span less than σ once in 100,000 draws.
+    if pixels.size >= 16 and low < high and sigma > max(high, 0) - min(low, 0):
+        raise ValueError(
+            f"sigma is {sigma:g}, but the whole image only runs from {low:.3g} to {high:.3g}. Give "
+            f"sigma in the image's units: {sigma:g} out of 255 is {sigma / 255:.3g} out of 1"
+        )
+    return sigma
