@@ -97,6 +97,17 @@ def command(page, name, **args):
     )
 
 
+def go_to_cell(page, words):
+    """Select the first code cell that holds `words`, and scroll to it."""
+    script = """async words => {
+        const notebook = jupyterapp.shell.currentWidget.content;
+        notebook.activeCellIndex = notebook.widgets.findIndex(
+            ({model}) => model.type == "code" && model.sharedModel.source.includes(words));
+        await notebook.scrollToItem(notebook.activeCellIndex, "center");
+    }"""
+    page.evaluate(script, words)
+
+
 def drag(page, slider, to, steps=10):
     """Drag a slider's handle with the mouse, to a share `to` of its length."""
     slider.scroll_into_view_if_needed()

@@ -8,7 +8,7 @@ import urllib.request
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, chromium, command, drag, lab, open_lesson
+from browser import CHROMIUM, chromium, command, drag, go_to_cell, lab, open_lesson
 from playwright.sync_api import expect
 
 import dictlab
@@ -75,6 +75,47 @@ def test_a_photograph_of_over_ten_megabytes_uploads(tmp_path):
             page.locator(".dictlab-explorer button").click()
         chooser.value.set_files(photograph)
         expect(page.locator(".dictlab-explorer")).to_contain_text("Opened large é.bmp")
+
+
+@needs_browser
+def test_a_student_restores_a_picture_changes_sigma_and_saves_what_is_shown(tmp_path):
+    clean = dictlab.sample_image("coffee", color=True)[100:153, 200:280]
+    saved = tmp_path / "restored.png"
+    with chromium(height=1600) as page, lab(tmp_path) as (_, address):
+        open_lesson(page, address, "15_your_own_images.ipynb")
+        cell = page.locator(".jp-Cell.jp-mod-active")
+        go_to_cell(page, "ImagePicker()")
+        command(page, "notebook:run-cell")
+        cell.get_by_placeholder("type a path").fill("late.png")
+        page.keyboard.press("Enter")
+        expect(cell).to_contain_text("Cannot open late.png")
+        dictlab.save_image(tmp_path / "late.png", dictlab.add_gaussian_noise(clean, 0.05, rng=0))
+        page.keyboard.press("Enter")
+        expect(cell).to_contain_text("Opened late.png, 80 × 53 pixels")
+
+        for words in ("sigma = None", 'SaveButton("restored'):
+            go_to_cell(page, words)
+            command(page, "notebook:run-cell")
+        cell.get_by_role("button", name="Save", exact=True).dblclick()
+        expect(cell).to_contain_text("Saved as")
+        noisy = dictlab.load_image(tmp_path / "late.png", color=True)
+        first = dictlab.load_image(saved, color=True)
+        assert dictlab.psnr(clean, first) > dictlab.psnr(clean, noisy) + 4
+
+        go_to_cell(page, "sigma = None")
+        page.evaluate("""() => {
+            const cell = jupyterapp.shell.currentWidget.content.activeCell.model.sharedModel;
+            cell.source = cell.source.replace("sigma = None", "sigma = 0");
+        }""")
+        command(page, "notebook:run-cell")
+        go_to_cell(page, 'SaveButton("restored')
+        expect(cell).to_contain_text("Saved as")  # the second click has long been answered
+        cell.get_by_role("button", name="Save", exact=True).click()
+        expect(cell).to_contain_text("restored.png exists")
+        cell.get_by_role("checkbox").check()
+        cell.get_by_role("button", name="Save", exact=True).click()
+        expect(cell).to_contain_text("Saved as")
+        assert np.array_equal(dictlab.load_image(saved, color=True), noisy)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="a test cannot press Ctrl-C on Windows")

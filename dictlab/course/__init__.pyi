@@ -11,5 +11,4 @@ from .plots import curves as curves
 from .stills import show as show
 from .style import COLORS as COLORS
 from .tables import Scoreboard as Scoreboard
-from .tables import note as note
 from .tables import table as table

@@ -1,4 +1,4 @@
-"""Small tables and notes for notebooks."""
+"""Small tables for notebooks."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -23,14 +23,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     )
     text = "\n".join(" | ".join(line) for line in lines)
     display({"text/html": f"<table>{html}</table>", "text/plain": text}, raw=True)
-
-
-def note(text: object) -> None:
-    """Display lines as `print` does, where the digits may differ from one CPU to another."""
-    from IPython.display import display
-
-    html = f'<div style="white-space: pre-line">{escape(str(text))}</div>'
-    display({"text/html": html, "text/plain": "<note>"}, raw=True)
 
 
 @dataclass

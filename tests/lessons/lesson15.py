@@ -19,4 +19,8 @@ def claims(lesson):
     )
     jpegs = (lesson["jpeg"](image, quality) for quality in range(5, 100, 5))
     assert next(n for u, n in jpegs if dl.psnr(image, u) >= dl.psnr(image, decoded)) < bits
-    assert dl.psnr(lesson["original"], lesson["restored"]) > 40
+    original = lesson["original"]
+    assert lesson["sigma"] is None and original.shape[:2] == lesson["picker"].value.shape
+    assert dl.psnr(original, lesson["restored"]) > 40
+    fur = original[:96, 150:246]
+    assert np.diff(dl.denoise(fur, 0.05), axis=0).std() < 0.7 * np.diff(fur, axis=0).std()
