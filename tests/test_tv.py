@@ -123,8 +123,22 @@ def test_array_flavours():
     np.testing.assert_allclose(single, expected, atol=0.1)
 
 
+@pytest.mark.parametrize("options", [*MODES, {"weight": 0}, {"sigma": 9}])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_alpha_passes_through_and_changes_nothing(options, channels):
+    colours = np.dstack([GAUSSIAN, IMPULSES, CLEAN][:channels])
+    for alpha in (np.ones(CLEAN.shape), 255.0 * (CLEAN > 0.5)):
+        plain, layered = [], []
+        expected = tv_denoise(colours, **options, callback=plain.append)
+        result = tv_denoise(np.dstack([colours, alpha]), **options, callback=layered.append)
+        np.testing.assert_array_equal(result, np.dstack([expected, alpha]))
+        for without, step in zip(plain, layered, strict=True):
+            np.testing.assert_array_equal(step.image, np.dstack([without.image, alpha]))
+            assert step[2:] == without[2:]
+
+
 @given(
-    st.tuples(st.integers(1, 9), st.integers(1, 9), st.integers(1, 3)),
+    st.tuples(st.integers(1, 9), st.integers(1, 9), st.sampled_from([1, 3])),
     st.sampled_from(["l1", "l2"]),
     st.floats(0.01, 3),
     st.integers(0, 1000),

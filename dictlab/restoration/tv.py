@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from .._checks import check_peak, image_array, one_of, real_number, whole_number
 from .._compute import kernel, progress
+from ._alpha import with_alpha, without_alpha
 
 
 class TVStep(NamedTuple):
@@ -54,6 +55,7 @@ def tv_denoise(
     Parameters
     ----------
     image : array_like, shape (height, width) or (height, width, channels)
+        The last of two or four channels is alpha: it is no part of f, and is returned as it is.
     weight : float, optional
         More is smoother. With "l2" it has the units of `image`; try 0.8 times the standard
         deviation of the noise. With "l1" it has none; try 0.5 to 1.2.
@@ -86,9 +88,10 @@ def tv_denoise(
     >>> tv_denoise([[1, 9, 1, 1, 5, 5]], weight=0.8, fidelity="l1").round(2)
     array([[1., 1., 1., 1., 5., 5.]])
     """
-    image = image_array("image", image, finite=False)
+    given = image_array("image", image, finite=False)
+    image = without_alpha(given)
     low, high = float(image.min()), float(image.max())
-    check_peak("image", max(high, -low), image)
+    check_peak("image", max(high, -low), given)
     robust = one_of("fidelity", fidelity, ("l2", "l1")) == "l1"
     if (weight is None) == (sigma is None):
         raise TypeError("tv_denoise needs either weight or sigma, and not both")
@@ -105,8 +108,8 @@ def tv_denoise(
     span = high - low
     unit = 1.0 if robust else span
     if span == 0 or amount <= unit * float(np.finfo(image.dtype).eps):
-        return image.copy()
-    planes = np.moveaxis(np.atleast_3d(image), 2, 0)
+        return given.copy()
+    planes = np.moveaxis(image, 2, 0)
     weight = min(amount / unit, sum(planes.shape))  # any more gives the same flat image
     radius = weight * math.sqrt(image.size)
     single = tol >= 1e-4 and sigma is None and 1e-3 < weight < 2
@@ -115,13 +118,13 @@ def tv_denoise(
 
     def restore(u: np.ndarray) -> np.ndarray:
         result = np.empty(image.shape, image.dtype)
-        np.subtract(u, f, out=np.moveaxis(np.atleast_3d(result), 2, 0))
+        np.subtract(u, f, out=np.moveaxis(result, 2, 0))
         result *= span
-        return np.add(result, image, out=result)
+        return with_alpha(np.add(result, image, out=result), given)
 
     def flatten() -> np.ndarray:
         flat = (np.median if robust else np.mean)(image.astype(float), (0, 1))
-        return np.full(image.shape, flat, image.dtype)
+        return with_alpha(np.full(image.shape, flat, image.dtype), given)
 
     # A flat image is the answer to a large weight or sigma, and PDHG would only approach it.
     u = f - (np.median if robust else np.mean)(f, (1, 2), keepdims=True)
