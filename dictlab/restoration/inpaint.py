@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import distance_transform_cdt, uniform_filter
 
 from .._checks import check_peak, image_array, mask_array
 from .._compute import progress
+from ._alpha import without_alpha
 from .groups import restore_tiles
 from .prediction import PatchModel, predict_pixels
 
 MODEL = PatchModel(size=7, neighbours=48, radius=12)
 TURNS = 8
 REACH = 4  # pixels further than this from a known one are decided at a coarser scale
+LIKENESS = 0.2  # neighbours correlate more than this even in text or gravel
 
 
 def inpaint(image: ArrayLike, known: ArrayLike) -> np.ndarray:
@@ -28,7 +33,8 @@ def inpaint(image: ArrayLike, known: ArrayLike) -> np.ndarray:
     Parameters
     ----------
     image : array_like, shape (height, width) or (height, width, channels)
-        Missing pixels may hold anything, NaN included.
+        Missing pixels may hold anything, NaN included. The last of two or four channels is alpha:
+        where it is missing it is filled in by itself, and it has no say in the colours.
     known : array_like of bool, shape (height, width) or that of `image`
         True for the pixels to keep. (scikit-image's ``mask`` is the opposite.)
 
@@ -36,6 +42,11 @@ def inpaint(image: ArrayLike, known: ArrayLike) -> np.ndarray:
     -------
     ndarray of the same shape
         The known pixels are unchanged, and the others lie within their range.
+
+    Raises
+    ------
+    ValueError
+        If `known` marks the holes instead: its pixels are blank, and the others hold a picture.
 
     Examples
     --------
@@ -49,22 +60,64 @@ def inpaint(image: ArrayLike, known: ArrayLike) -> np.ndarray:
     if not known.any(axis=(0, 1)).all():
         raise ValueError("known must mark at least one pixel in every channel as True")
     result = np.atleast_3d(image.copy())
+    known = np.broadcast_to(known, result.shape)
+    colours = without_alpha(result).shape[2]
+    if _marks_the_holes(result[..., :colours], known[..., :colours]):
+        raise ValueError(
+            "known seems to mark the holes: where it is True the image is blank (all one value, or "
+            "NaN), and the picture is where it is False. known must be True for the pixels to "
+            "keep, the opposite of scikit-image's mask: pass ~mask"
+        )
     np.copyto(result, 0, where=~known)
     check_peak("image, where it is known,", max(result.max(), -result.min()), result)
-    if (known == known[..., :1]).all():
-        _fill_in_place(result, known[..., :1])
-    else:
-        for c in range(result.shape[2]):
-            _fill_in_place(result[..., c : c + 1], known[..., c : c + 1])
+    together = colours if (known[..., :colours] == known[..., :1]).all() else 1
+    for start, stop in itertools.pairwise([0, *range(together, result.shape[2] + 1)]):
+        _fill_in_place(result[..., start:stop], known[..., start : start + 1])
     return result.reshape(image.shape)
+
+
+def _marks_the_holes(image: np.ndarray, known: np.ndarray) -> bool:
+    """Tell if the known pixels are blank in every channel, while the others hold a picture."""
+    planes = [(image[..., c], known[..., c]) for c in range(image.shape[2])]
+    if not all(_is_blank(plane[seen]) for plane, seen in planes):
+        return False
+    if known.all() or not np.isfinite(image[~known]).all():
+        return False
+    return not np.isfinite(image[known]).any() or any(_holds_picture(*pair) for pair in planes)
+
+
+def _is_blank(values: np.ndarray) -> bool:
+    return bool(np.isnan(values).all() or (len(values) > 1 and (values == values[0]).all()))
+
+
+def _holds_picture(plane: np.ndarray, known: np.ndarray) -> bool:
+    """Tell if each missing pixel resembles the next one in its row, as damage would not.
+
+    If most pixels are known, they may be a plain background, and the rest objects to be removed
+    from it. Then only a likeness *across* known pixels counts.
+    """
+    rows, columns = np.nonzero(~known)
+    pairs = np.diff(rows) == 0
+    if known.mean() > 0.5:
+        pairs &= np.diff(columns) > 1
+    values = plane[rows, columns].astype(float)
+    left, right = values[:-1][pairs], values[1:][pairs]
+    if not pairs.any() or left.min() == left.max() or right.min() == right.max():
+        return False
+    with np.errstate(all="ignore"):  # missing pixels may be too large to square
+        correlation = np.corrcoef(left, right)[0, 1]
+    return bool(correlation > LIKENESS + 4 / math.sqrt(len(left)))  # chance cannot add so much
 
 
 def _fill_in_place(image: np.ndarray, known: np.ndarray) -> None:
     """Bring the values to the model's range of 0 to 1, fill, and bring them back."""
     low = image.min(where=known, initial=np.inf)
     span = image.max(where=known, initial=-np.inf) - low
+    if span == 0:  # as alpha mostly is
+        image[...] = low
+        return
     scaled = np.zeros(image.shape, np.float32)
-    np.divide(image - low, span, out=scaled, where=known & (span > 0))
+    np.divide(image - low, span, out=scaled, where=known)
     filled = _fill(scaled, known, TURNS)
     np.multiply(filled, span, out=image, where=~known)
     np.add(image, low, out=image, where=~known)
