@@ -3,7 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageDraw, ImageFont
+from scipy.ndimage import maximum_filter
 from skimage.restoration import inpaint_biharmonic
+from sweep.pictures import PICTURES
+from sweep.trials import median, salt_and_pepper, uniform
 
 import dictlab as dl
 from dictlab.course.masks import lettering
@@ -89,3 +93,117 @@ def test_bad_masks_and_levels_are_named():
         dl.inpaint(GREY, DRAWS > 1)
     with pytest.raises(ValueError, match="level must run from 0 to 1"):
         dl.remove_impulses(GREY, 20)
+
+
+def draw(kind, side=96):
+    return PICTURES[kind](side, np.random.default_rng(1))
+
+
+@pytest.mark.parametrize("kind", PICTURES)
+def test_level_is_found_on_every_kind_of_picture(kind):
+    clean, rng = draw(kind, 160), np.random.default_rng(0)
+    assert dl.estimate_impulse_level(clean) < 0.005
+    for damage in (uniform(0.1), salt_and_pepper(0.1)):
+        assert dl.estimate_impulse_level(damage(clean, rng)) == pytest.approx(0.1, abs=0.025)
+
+
+def test_nothing_is_invented_in_flat_black():
+    clean = dl.sample_image("astronaut")[300:, 300:]
+    result = dl.remove_impulses(dl.add_impulse_noise(clean, 0.05, rng=0))
+    assert dl.psnr(clean, result) > 35
+    assert result[maximum_filter(clean, 7) == 0].max() < 0.1
+
+
+def test_dense_bitmap_text_is_not_taken_for_pepper():
+    page = Image.new("L", (144, 144))
+    for top in range(0, 144, 12):
+        words = "The quick brown fox jumps over the lazy dog, and is gone."[top // 6 :]
+        ImageDraw.Draw(page).text((1, top), words, 255, ImageFont.load_default_imagefont())
+    clean = np.asarray(page) / 255
+    assert dl.estimate_impulse_level(clean) < 0.005
+    assert dl.psnr(clean, dl.remove_impulses(clean)) > 40
+
+
+@pytest.mark.parametrize("value", [2, 50, 1e9, -50])
+def test_one_wild_pixel_changes_nothing(value):
+    noisy = dl.add_impulse_noise(GREY, 0.1, rng=0)
+    wild = noisy.copy()
+    wild[60, 100] = value
+    assert dl.estimate_impulse_level(wild) == pytest.approx(0.1, abs=0.015)
+    assert dl.psnr(GREY, dl.remove_impulses(wild)) > dl.psnr(GREY, dl.remove_impulses(noisy)) - 0.2
+
+
+def test_a_lone_bright_star_is_no_wild_pixel():
+    sky = draw("sharp stars") / 4
+    sky += np.exp(-((np.indices(sky.shape) - 40) ** 2).sum(axis=0))
+    assert dl.remove_impulses(sky)[40, 40] == pytest.approx(sky[40, 40], abs=0.02)
+
+
+def test_gaussian_noise_goes_only_with_impulses():
+    grainy = dl.add_gaussian_noise(GREY, 0.05, rng=0)
+    assert dl.psnr(grainy, dl.remove_impulses(grainy), data_range=1) > 40
+    noisy = np.where(DRAWS < 0.1, DRAWS < 0.05, grainy)
+    assert dl.psnr(GREY, dl.remove_impulses(noisy)) > dl.psnr(GREY, grainy) + 3
+
+
+@pytest.mark.parametrize("level", [0.03, 0.3])
+def test_a_level_that_is_three_times_off_still_does_good(level):
+    noisy = dl.add_impulse_noise(GREY, 0.1, rng=0)
+    assert dl.psnr(GREY, dl.remove_impulses(noisy, level)) > dl.psnr(GREY, median(noisy)) + 3
+
+
+COLOURS = pytest.mark.parametrize("clean", [GREY[:64, :64], COLOUR], ids=["grey", "colour"])
+ALPHAS = pytest.mark.parametrize(
+    "alpha", [np.ones((64, 64)), 255.0 * (DRAWS[:64, :64] > 0.5)], ids=["opaque", "cut-out"]
+)
+
+
+@COLOURS
+@ALPHAS
+def test_alpha_passes_through_and_changes_nothing(clean, alpha):
+    noisy = dl.add_impulse_noise(clean, 0.2, rng=0)
+    layered = np.dstack([noisy, alpha])
+    assert dl.estimate_impulse_level(layered) == dl.estimate_impulse_level(noisy)
+    assert_array_equal(dl.remove_impulses(layered), np.dstack([dl.remove_impulses(noisy), alpha]))
+
+
+@COLOURS
+@ALPHAS
+def test_alpha_is_inpainted_by_itself(clean, alpha):
+    known = DRAWS[64:, 64:] > 0.3
+    layered = np.where(known[..., None], np.dstack([clean, alpha]), np.nan)
+    colours = dl.inpaint(clean, known)
+    assert_array_equal(dl.inpaint(layered, known), np.dstack([colours, dl.inpaint(alpha, known)]))
+
+    layered[..., -1] = alpha
+    assert_array_equal(dl.inpaint(layered, ~np.isnan(layered)), np.dstack([colours, alpha]))
+
+
+HOLES = {
+    "square": np.pad(np.ones((8, 8), bool), 28),
+    "text": lettering((64, 64)),
+    "half": DRAWS[:64, :64] < 0.5,
+    "most": DRAWS[:64, :64] < 0.8,
+}
+
+
+@COLOURS
+@pytest.mark.parametrize("paint", [0, 1, 0.5, np.nan])
+@pytest.mark.parametrize("hole", HOLES.values(), ids=HOLES)
+def test_a_mask_of_the_holes_is_recognised(clean, paint, hole):
+    damaged = clean.copy()
+    damaged[hole] = paint
+    with pytest.raises(ValueError, match=r"mark the holes.*scikit-image"):
+        dl.inpaint(damaged, hole)
+
+
+@pytest.mark.parametrize("hole", HOLES.values(), ids=HOLES)
+def test_a_flat_picture_is_filled_whatever_its_holes_hold(hole):
+    for rubbish in (0, 1, np.nan, DRAWS[64:, 64:]):
+        assert_array_equal(dl.inpaint(np.where(hole, rubbish, 1.0), ~hole), 1)
+
+
+@pytest.mark.parametrize("kind", ["small text", "line drawing", "smooth colour drawing"])
+def test_marks_can_be_removed_from_plain_paper(kind):
+    page = draw(kind)
+    assert_array_equal(dl.inpaint(page, page == 1), 1)

@@ -1,0 +1,11 @@
+"""Every restorer on every kind of picture: the quick rows of `benchmarks.sweep`."""
+
+import pytest
+from sweep.pictures import PICTURES
+from sweep.trials import TRIALS, margin
+
+
+@pytest.mark.parametrize("picture", PICTURES)
+@pytest.mark.parametrize("trial", [name for name, trial in TRIALS.items() if trial.quick])
+def test_a_restorer_beats_its_input_and_keeps_up_with_a_plain_rival(trial, picture):
+    assert margin(TRIALS[trial], picture, side=80, seed=0) > 0
