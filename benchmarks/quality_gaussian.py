@@ -68,6 +68,7 @@ def main() -> None:
         f'`"{method}"`': partial(dictlab.denoise, method=method)
         for method in ("neighbors", "ksvd", "dct")
     }
+    denoisers['`"neighbors"`, σ not given'] = lambda image, _: dictlab.denoise(image)
     if options.bm3d:
         import bm3d
 

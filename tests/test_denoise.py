@@ -64,6 +64,11 @@ def test_any_units(method, scale, offset):
 def test_any_shape_dtype_and_sigma(height, width, channels, dtype, sigma, method):
     image = np.random.default_rng(0).integers(256, size=(height, width, *channels)).astype(dtype)
     image.flags.writeable = False
+    colours = np.atleast_3d(image)[..., : 1 if channels < (3,) else 3]
+    if sigma and colours.size >= 16 and sigma > colours.max() > colours.min():
+        with pytest.raises(ValueError, match="image's units"):
+            dl.denoise(image, sigma, method=method)
+        return
     result = dl.denoise(image, sigma, method=method)
     assert result.shape == image.shape and not np.shares_memory(result, image)
     assert result.dtype == (np.float32 if dtype is np.float32 else np.float64)
@@ -97,6 +102,19 @@ def test_grey_saved_as_rgba_is_treated_as_grey(method):
     result = dl.denoise(np.dstack([SMALL, SMALL, SMALL, np.ones_like(SMALL)]), method=method)
     grey = dl.denoise(SMALL, method=method)
     np.testing.assert_allclose(result, np.dstack([grey, grey, grey, np.ones_like(grey)]))
+
+
+@each_method
+@pytest.mark.parametrize("colours", [1, 3])
+@pytest.mark.parametrize("sigma", [None, 0.1])
+def test_alpha_passes_through_and_changes_nothing(method, colours, sigma):
+    clean = dl.sample_image("astronaut", color=True)[90:122, 190:222, :colours]
+    noisy = dl.add_gaussian_noise(clean, 0.1, rng=0)
+    expected = dl.denoise(noisy, sigma, method=method)
+    for alpha in (np.ones((32, 32)), 255 * np.tri(32), np.random.default_rng(0).random((32, 32))):
+        result = dl.denoise(np.dstack([noisy, alpha]), sigma, method=method)
+        np.testing.assert_array_equal(result, np.dstack([expected, alpha]))
+        assert dl.estimate_sigma(np.dstack([noisy, alpha])) == dl.estimate_sigma(noisy)
 
 
 @each_method
@@ -140,6 +158,8 @@ def test_threads_do_not_change_the_result(method, monkeypatch):
         (np.ones((3, 20, 20)), {}, "at most 4 channels"),
         (SMALL, {"sigma": -1}, "sigma must be at least 0"),
         (SMALL, {"sigma": np.inf}, "sigma must be finite"),
+        (SMALL, {"sigma": 20}, "20 out of 255 is 0.0784"),
+        (SMALL, {"sigma": dl.estimate_noise(np.ones((9, 9, 3)))}, "3 channel.*image has 1"),
         (SMALL, {"method": "bm3d"}, "'neighbors', 'ksvd', 'dct'"),
     ],
 )

@@ -25,6 +25,20 @@ def test_clipped_regions_and_black_borders_are_avoided():
     assert dl.estimate_sigma(np.pad(noisy.clip(0, 1), 100)) == pytest.approx(0.05, rel=0.1)
 
 
+@pytest.mark.parametrize("margins", [12, ((60, 60), (0, 0)), 150])
+@pytest.mark.parametrize("grey", [0, 0.5])
+def test_a_frame_hides_no_noise(margins, grey):
+    noisy = dl.add_gaussian_noise(dl.sample_image("camera")[:200, :200], 0.1, rng=0)
+    framed = np.pad(noisy, margins, constant_values=grey)
+    assert dl.estimate_sigma(framed) == pytest.approx(0.1, rel=0.05)
+
+
+def test_noise_that_is_clipped_everywhere_is_measured_where_least_is_lost():
+    noisy = dl.add_gaussian_noise(dl.sample_image("camera"), 75 / 255, rng=0).clip(0, 1)
+    # Even at mid grey, clipping leaves a standard deviation of only 69.
+    assert dl.estimate_sigma(np.rint(255 * noisy)) == pytest.approx(69, rel=0.1)
+
+
 @pytest.mark.parametrize("image", [[[5]], np.ones((9, 9, 3)), np.tri(60)])
 def test_drawings_have_no_noise(image):
     assert dl.estimate_sigma(image) == 0

@@ -17,12 +17,13 @@ from ._noise_samples import SIZE
 
 _DOWN, _ACROSS = np.indices((SIZE, SIZE)).reshape(2, -1)
 RING = np.rint(np.hypot(_DOWN, _ACROSS)).astype(int)  # of each coefficient: cycles in 32 pixels
+MIDDLE, FINE, FINEST = (RING >= 3) & (RING <= 10), RING >= 13, RING >= 17  # bands of them
 ODD = (_DOWN + _ACROSS) % 2 == 1
 SECTOR = np.arctan2(_DOWN, _ACROSS) * 5.99 // np.pi  # horizontal, diagonal or vertical
 QUIET_SHARE, FEWEST_QUIET = 0.1, 32
 KNOTS = np.linspace(0, 1, 65)  # the brightnesses at which the gain is stored
 STEEPEST = 1.5  # photon noise has a variance in proportion to brightness, an exponent of 1
-FLAT = 0.1  # a gain that varies less than this over the image is taken for chance
+FLAT = 0.08  # a gain that varies less than this over the image is taken for chance
 
 
 class Floor(NamedTuple):
@@ -35,36 +36,37 @@ class Floor(NamedTuple):
 
 
 def find_floor(
-    energies: np.ndarray, light: np.ndarray, gain: np.ndarray, band: np.ndarray
+    energies: np.ndarray, light: np.ndarray, gain: np.ndarray, usable: np.ndarray | slice = np.s_[:]
 ) -> Floor:
     """Measure the quietest blocks, after dividing out the `gain` at the brightness of each.
 
     `energies` holds squared DCT coefficients, as (blocks, axes, SIZE²), and `light` is (blocks,
-    axes). Axis 0 picks the blocks, and its coefficients in `band` give the signs of texture.
+    axes). Axis 0 picks among the `usable` blocks, and its middle band shows their texture.
     """
     gain = gain / np.interp(light, KNOTS, gain).mean()
-    energies = energies / np.interp(light, KNOTS, gain)[..., None]
+    energies = energies[usable] / np.interp(light[usable], KNOTS, gain)[..., None]
     count = max(int(QUIET_SHARE * len(energies)), FEWEST_QUIET)
     power, unevenness = np.empty(energies.shape[1:]), 0.0
     for half in (ODD, ~ODD):
         order = np.argsort(energies[:, 0, ~half & (RING > 1)].sum(axis=1))  # slopes do not count
         power[:, half] = energies[order[:count]][..., half].mean(axis=0)
-        logs = np.log(energies[:, 0, half & band].mean(axis=1))[order]
+        logs = np.log(energies[:, 0, half & MIDDLE].mean(axis=1))[order]
         unevenness += (logs[count // 2 : 3 * count // 2].mean() - logs[: count // 5].mean()) / 2
     # The median round each ring passes over the few strong coefficients of a regular pattern.
     spectra = np.array([np.median(power[:, ring == RING], axis=1) for ring in np.unique(RING)]).T
 
     whitened = energies[order[:count], 0] / spectra[0, RING]
-    sectors = np.log([whitened[:, band & (sector == SECTOR)].mean(axis=1) for sector in range(3)])
+    sectors = np.log([whitened[:, MIDDLE & (sector == SECTOR)].mean(axis=1) for sector in range(3)])
     direction = sectors.std(axis=0).mean() - 0.2  # chance alone gives 0.2
     return Floor(gain, spectra, max(unevenness, 0), max(direction, 0))
 
 
-def fit_gain(energy: np.ndarray, light: np.ndarray, share: float) -> np.ndarray:
+def fit_gain(energy: np.ndarray, light: np.ndarray, share: float, penalty: float = 0) -> np.ndarray:
     """Return, at the `KNOTS`, the curve of brightness that has `share` of the blocks below it.
 
     This is quantile regression, with the curve ``light**a * (1 − light)**b``. Photon noise rises
-    from black, and a camera's tone curve or clipping takes it away again towards white.
+    from black, and a camera's tone curve or clipping takes it away again towards white. The
+    exponents cost `penalty` each, which flattens a curve that the blocks hardly ask for.
     """
 
     def terms(light: np.ndarray) -> np.ndarray:
@@ -72,11 +74,13 @@ def fit_gain(energy: np.ndarray, light: np.ndarray, share: float) -> np.ndarray:
 
     logs, centre = np.log(energy), terms(light).mean(axis=0)
     design = np.column_stack([np.ones_like(light), terms(light) - centre])
+    prices = np.array([0, penalty, penalty])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         excess = 20 * (logs - design @ weights)  # the loss's corner is rounded over 5 % in energy
         value = np.mean(excess + np.logaddexp(0, -excess) / share) / 20
-        return value, design.T @ (expit(-excess) / share - 1) / len(logs)
+        slope = design.T @ (expit(-excess) / share - 1) / len(logs)
+        return value + prices @ weights, slope + prices
 
     start, bounds = [np.quantile(logs, share), 0, 0], [(None, None), (0, STEEPEST), (0, STEEPEST)]
     weights = minimize(loss, start, jac=True, bounds=bounds).x

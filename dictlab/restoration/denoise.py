@@ -23,17 +23,15 @@ from .sigma import plausible_sigma
 
 METHODS = ("neighbors", "ksvd", "dct")
 MARGIN = 24  # round each tile: a search window's reach, and a patch
-WINDOW = 512
+WINDOW = 512  # the side of the parts from which K-SVD learns
 LARGEST_CHANGE = 7  # in units of σ: Gaussian noise exceeds it once in 4e11 values
 # Coarse noise is whitened only in part, by its power to the minus this: whitened fully, the
 # finest detail would decide which patches are alike. Tuned, like BOOST, on CC15 and PolyU.
 WHITENING = 0.35
-BOOST = (
-    1.4  # on a coarse noise's variance: a camera leaves more beside detail than where it is read
-)
-LEAST_POWER = (
-    1e-4  # as a share of the greatest, so that a clean axis or frequency can be divided by
-)
+# A factor on coarse noise's variance. A camera leaves more beside detail than in quiet blocks;
+# but OMP stops at a patch's total noise, which is less than that of the strongest frequencies.
+BOOST = {"neighbors": 1.5, "ksvd": 0.7, "dct": 0.7}
+LEAST_POWER = 1e-4  # as a share of the greatest, so that one can divide by a clean axis
 
 
 def denoise(
@@ -99,7 +97,7 @@ def denoise(
 
     @single_threaded_blas
     def denoise_tile(tile: tuple[slice, slice]) -> np.ndarray:
-        noisy, variance, response = _standardise(pixels[tile], noise)
+        noisy, variance, response = _standardise(pixels[tile], noise, method)
         limit = LARGEST_CHANGE * np.sqrt(variance)
         removed = np.clip(noisy - restore(noisy, variance), -limit, limit)
         return pixels[tile] - _filter(removed, 1 / response) @ back
@@ -138,12 +136,13 @@ def _restorer(
     corners = list(itertools.product(*(start.astype(int) for start in starts)))
     patches = []
     for top, left in corners:
-        noisy, variance, _ = _standardise(pixels[top : top + WINDOW, left : left + WINDOW], noise)
+        window = pixels[top : top + WINDOW, left : left + WINDOW]
+        noisy, variance, _ = _standardise(window, noise, method)
         patches.append(sparse.sample_patches(noisy, variance, share=1 / len(corners)))
     return partial(sparse.sparse_denoise, dictionary=sparse.learn_dictionary(np.vstack(patches)))
 
 
-def _standardise(tile: np.ndarray, noise: NoiseProfile) -> tuple[np.ndarray, ...]:
+def _standardise(tile: np.ndarray, noise: NoiseProfile, method: str) -> tuple[np.ndarray, ...]:
     """Turn a tile to the noise's axes, and filter it so that the noise is like unit white noise.
 
     Returns that tile and the variance of each value, in float32, and the filter's response.
@@ -155,7 +154,7 @@ def _standardise(tile: np.ndarray, noise: NoiseProfile) -> tuple[np.ndarray, ...
     left = power ** (1 - WHITENING)
     # The denoisers take one level. The frequencies that hold most of the noise decide it.
     level = (left**2).sum(axis=(0, 1)) / left.sum(axis=(0, 1))
-    level *= np.where(noise.coarseness, BOOST, 1)
+    level *= np.where(noise.coarseness, BOOST[method], 1)
     response = np.sqrt(left / power / level)
     light = uniform_filter(tile @ noise.axes**2, (5, 5, 1))
     variance = np.interp(light, noise.brightness, noise.gain)

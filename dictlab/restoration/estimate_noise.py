@@ -9,13 +9,21 @@ from scipy.fft import dctn
 from .._checks import image_array
 from .._compute import single_threaded_blas
 from ._alpha import without_alpha
-from ._noise_floor import FEWEST_QUIET, KNOTS, RING, Floor, find_floor, fit_gain
+from ._noise_floor import (
+    FEWEST_QUIET,
+    FINE,
+    FINEST,
+    KNOTS,
+    MIDDLE,
+    RING,
+    Floor,
+    find_floor,
+    fit_gain,
+)
 from ._noise_samples import SIZE, sample_blocks
 from .noise_profile import NoiseProfile, colour_axes
 from .sigma import estimate_sigma, white_level
 
-# Bands of DCT coefficients. A camera leaves most of its noise in the first.
-MIDDLE, FINE, FINEST = (RING >= 3) & (RING <= 10), RING >= 13, RING >= 17
 COARSE = 1.6  # a middle band with this many times the fine band's power is more than white noise
 DOUBTS = (0.22, 0.31)  # see `_belief`: up to the first it is all noise, from the second all texture
 
@@ -67,10 +75,14 @@ def estimate_noise(image: ArrayLike) -> NoiseProfile:
 
 def _measure(energies: np.ndarray, light: np.ndarray, area: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the spectra and the gain for blocks of an image with a range of 1."""
-    # Only a few blocks are free of detail in the middle band.
-    curve = fit_gain(energies[:, 0, MIDDLE].mean(axis=1), light[:, 0], share=0.03)
-    floor = find_floor(energies, light, curve, MIDDLE)
-    belief = _belief(floor, area)
+    # Only a few blocks are free of detail in the middle band, and a small picture may lack them at
+    # some brightness. `chance` is the sampling error of a mean over its blocks.
+    chance = SIZE / area**0.5
+    curve = fit_gain(
+        energies[:, 0, MIDDLE].mean(axis=1), light[:, 0], share=0.01, penalty=3 * chance
+    )
+    floor = find_floor(energies, light, curve)
+    belief = _belief(floor, chance)
     if belief * _power(floor, MIDDLE)[0] <= _white(floor)[0]:
         floor, belief = _white_floor(energies, light), 0
 
@@ -89,18 +101,24 @@ def _measure(energies: np.ndarray, light: np.ndarray, area: int) -> tuple[np.nda
 
 def _white_floor(energies: np.ndarray, light: np.ndarray) -> Floor:
     """Find the floor of white noise, which fills the fine band of most blocks."""
-    fine = energies[..., FINE].mean(axis=2)
-    noisiest = np.median(fine, axis=0).argmax()
-    curve = fit_gain(fine[:, noisiest], light[:, noisiest], share=0.25)
-    ratio = fine[:, noisiest] / np.interp(light[:, noisiest], KNOTS, curve)
+    axis = np.median(energies[..., FINE].mean(axis=2), axis=0).argmax()  # the noisiest
+    middle, fine = (energies[:, axis, band].mean(axis=1) for band in (MIDDLE, FINE))
+    curve = fit_gain(fine, light[:, axis], share=0.25)
+    # Detail lifts the curve a little. Fit again without the blocks whose middle band shows it.
+    plain = middle < 2 * np.interp(light[:, axis], KNOTS, curve)
+    if plain.mean() > 0.2:
+        curve = fit_gain(fine[plain], light[plain, axis], share=0.25)
+    ratio = fine / np.interp(light[:, axis], KNOTS, curve)
     # Noise keeps nine blocks in ten this near its curve. One that fits far fewer follows detail.
     if np.mean((ratio > 0.7) & (ratio < 1.7)) < 0.7:
-        return find_floor(energies, light, np.ones_like(curve), FINE)
-    usual = ratio > 0.5  # the others lack the noise that most have: they are black, or pasted in
-    return find_floor(energies[usual], light[usual], curve, FINE)
+        return find_floor(energies, light, np.ones_like(curve))
+    # Wherever the curve is too high, blocks would pass for quiet: at its low end, where it fits
+    # worst, and in parts that lack the noise of the rest, such as a caption.
+    gains = np.interp(light[:, 0], KNOTS, curve)
+    return find_floor(energies, light, curve, (ratio > 0.5) & (gains >= np.quantile(gains, 0.25)))
 
 
-def _belief(floor: Floor, area: int) -> float:
+def _belief(floor: Floor, chance: float) -> float:
     """Return the share of the floor's power that is taken for coarse noise, and not for texture.
 
     The signs of texture add up to a doubt. It is weighed by the strength of what would be removed,
@@ -110,9 +128,7 @@ def _belief(floor: Floor, area: int) -> float:
     if not _coarse(floor).all():  # what makes the noise coarse does so in every channel
         return 0
     middle, fine = _power(floor, MIDDLE)[0], _power(floor, FINE)[0]
-    doubt = (
-        floor.unevenness + 3 * floor.direction + 10 * SIZE**2 / area
-    )  # a few blocks prove little
+    doubt = floor.unevenness + 3 * floor.direction + 10 * chance**2  # a few blocks prove little
     if len(floor.spectra) > 1:  # a sensor's blotches differ in colour; texture is mostly shading
         greyness = floor.spectra[0, 3:6].mean() / floor.spectra[1:, 1:3].mean()
         doubt += np.clip(np.log(greyness / 4) / 2, 0, 1)
