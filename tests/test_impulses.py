@@ -207,3 +207,10 @@ def test_a_flat_picture_is_filled_whatever_its_holes_hold(hole):
 def test_marks_can_be_removed_from_plain_paper(kind):
     page = draw(kind)
     assert_array_equal(dl.inpaint(page, page == 1), 1)
+
+
+def test_grey_does_not_spread_into_black_under_salt_and_pepper():
+    clean = np.pad(np.full((20, 20), 0.6), 14)
+    for seed in range(3):
+        noisy = salt_and_pepper(0.3)(clean, np.random.default_rng(seed))
+        assert dl.psnr(clean, dl.remove_impulses(noisy)) > dl.psnr(clean, median(noisy)) + 3

@@ -104,11 +104,18 @@ def vote(f: np.ndarray, impulses: Impulses) -> Vote:
     bell = likelihood(values - CANDIDATES[:, None], 0.02**2)[..., 0]
     # Among salt and pepper a grey pixel is surely clean, but it may lie across an edge.
     support = np.log1p((1 - level) * bell / impulses.density().clip(level / 10)[:, None])
-    for tone, rate in impulses.fixed.items():  # were it flat at this tone, all would hold it
-        support[tone] = np.log1p((1 - level) * bell[tone] / bell[tone].max() / rate)
+    index = tones(f)
+    if impulses.fixed:
+        # As far as the picture itself holds these tones they vote like any other, or grey would
+        # spread into black. Beyond that they tell little: were it flat there, all would hold them.
+        share = max(float(np.isin(index, list(impulses.fixed)).mean()), 1e-9)
+        held = (1 - sum(impulses.fixed.values()) / share) * support.max()
+        for tone, rate in impulses.fixed.items():
+            odds = max((1 - level) / rate, math.expm1(max(held, 0)))
+            support[tone] = np.log1p(odds * bell[tone] / bell[tone].max())
     width = min(0.8 + 0.7 * level / math.sqrt(1 - level), 3.5)  # more noise needs more voters
     window = gaussian_window(width)
-    reach, index = len(window) // 2, tones(f)
+    reach = len(window) // 2
     mean, variance, accord = np.empty((3, *f.shape), np.float32)
 
     def count(rows: slice) -> None:

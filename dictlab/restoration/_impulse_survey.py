@@ -14,6 +14,7 @@ from ._impulse_model import FAR, WHITE, Impulses, tones, vote
 
 SAMPLE = 384  # the impulses are judged from at most this many rows and columns
 SHARES = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)  # of the pixels: ever calmer sets to measure in
+FEWEST = 400  # pixels in such a set: at a level of 1 %, fewer would often hold no outlier
 CHANCE = 3  # standard deviations by which two rates may differ and still be the same
 BANDS = 16  # of tones, for impulses that are neither uniform nor of fixed tones
 RARE = 1e-3  # the share of the values, at each end, that may lie outside the picture's range
@@ -106,7 +107,8 @@ def _calm(found: np.ndarray, room: np.ndarray, accord: np.ndarray) -> np.ndarray
 
     `room` is the chance that each pixel would be among those `found`, if it were hit.
     """
-    places = [accord >= least for least in np.quantile(accord, 1 - np.array(SHARES))]
+    shares = np.clip(SHARES, min(FEWEST / accord.size, 1), 1)
+    places = [accord >= least for least in np.quantile(accord, 1 - shares)]
     counts = [int(found[place].sum()) for place in places]
     rooms = [max(room[place].sum(dtype=float), 1) for place in places]
 

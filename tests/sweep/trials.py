@@ -117,7 +117,8 @@ def _tv_trials() -> dict[str, Trial]:
     return {
         "white noise of 0.1, given": Trial(tv(sigma=0.1), white_noise(0.1), quick=True),
         "white noise of 0.1, weight 0.05": Trial(tv(weight=0.05), white_noise(0.1)),
-        "25 % uniform, l1": Trial(tv(weight=0.6, fidelity="l1"), uniform(0.25)),
+        # From a weight of 1/2, the minimiser of "l1" holds no line that is one pixel wide.
+        "25 % uniform, l1": Trial(tv(weight=0.45, fidelity="l1"), uniform(0.25)),
     }
 
 
