@@ -214,3 +214,14 @@ def test_grey_does_not_spread_into_black_under_salt_and_pepper():
     for seed in range(3):
         noisy = salt_and_pepper(0.3)(clean, np.random.default_rng(seed))
         assert dl.psnr(clean, dl.remove_impulses(noisy)) > dl.psnr(clean, median(noisy)) + 3
+
+
+@pytest.mark.parametrize("damage", [uniform(0.1), salt_and_pepper(0.3)], ids=["uniform", "salt"])
+def test_an_undamaged_frame_does_not_hide_the_impulses(damage):
+    noisy = damage(GREY, np.random.default_rng(0))
+    result = dl.remove_impulses(np.pad(noisy, 24, constant_values=0.5))[24:-24, 24:-24]
+    assert dl.psnr(GREY, result) > dl.psnr(GREY, dl.remove_impulses(noisy)) - 1
+
+
+def test_letters_cut_by_the_sampling_of_a_large_page_are_not_impulses():
+    assert dl.estimate_impulse_level(draw("two-tone text", 600)) < 1e-4

@@ -9,6 +9,7 @@ import itertools
 import math
 
 import numpy as np
+from scipy.ndimage import convolve1d, maximum_filter1d, minimum_filter
 
 from ._impulse_model import FAR, WHITE, Impulses, tones, vote
 
@@ -16,6 +17,7 @@ SAMPLE = 384  # the impulses are judged from at most this many rows and columns
 SHARES = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16)  # of the pixels: ever calmer sets to measure in
 FEWEST = 400  # pixels in such a set: at a level of 1 %, fewer would often hold no outlier
 CHANCE = 3  # standard deviations by which two rates may differ and still be the same
+REACH = 12  # pixels: in a damaged part outliers are common this near, on all four sides
 BANDS = 16  # of tones, for impulses that are neither uniform nor of fixed tones
 RARE = 1e-3  # the share of the values, at each end, that may lie outside the picture's range
 
@@ -43,10 +45,14 @@ def normalise(image: np.ndarray, low: float, high: float) -> np.ndarray:
 
 def survey(image: np.ndarray, low: float, high: float) -> tuple[Impulses, bool]:
     """Return the impulses in `image`, and whether they hit whole colour pixels."""
-    f = normalise(sample(image), low, high)
-    index = tones(f)
-    guess, _, accord = vote(f, Impulses(np.array([0.5]), {}))
+    blocks = normalise(sample(image), low, high)
+    guess, _, accord = vote(blocks, Impulses(np.array([0.5]), {}))
     accord = accord.round(2)  # rounding errors hold a trace of the pixel itself
+    judged = np.logical_and.outer(*map(_off_seams, image.shape[:2]))
+    outliers = (np.abs(blocks - guess) > FAR).any(axis=2)
+    judged = _damaged_part(judged, outliers, accord.mean(axis=2))
+    f, guess, accord = blocks[judged], guess[judged], accord[judged]
+    index = tones(f)
     fixed = _salt_and_pepper(index, guess, accord)
 
     def count(guess: np.ndarray) -> tuple[np.ndarray, np.ndarray, Impulses]:
@@ -57,7 +63,7 @@ def survey(image: np.ndarray, low: float, high: float) -> tuple[Impulses, bool]:
     far, calm, impulses = count(guess)
     if fixed or impulses.level > 0.5:  # that vote expected other impulses, and some will have won
         likelier = Impulses(np.array([0.2 if fixed else impulses.level]), fixed)
-        far, calm, impulses = count(vote(f, likelier.at_level(likelier.level)).mean)
+        far, calm, impulses = count(vote(blocks, likelier.at_level(likelier.level)).mean[judged])
     level = impulses.level
     if fixed and impulses.spread.sum() < level**2 / 20:  # as many as the vote's own errors make
         impulses = Impulses(np.zeros(1), fixed)
@@ -69,9 +75,32 @@ def survey(image: np.ndarray, low: float, high: float) -> tuple[Impulses, bool]:
         both = first & second & (f[where, a] != f[where, b])
         return bool(2 * level * both.sum() * len(both) > (1 + level) * first.sum() * second.sum())
 
-    pairs = itertools.combinations(range(f.shape[2]), 2)
+    pairs = itertools.combinations(range(image.shape[2]), 2)
     uniform = not fixed and len(impulses.spread) == 1
     return impulses, uniform and all(itertools.starmap(coincide, pairs))
+
+
+def _damaged_part(whole: np.ndarray, outliers: np.ndarray, accord: np.ndarray) -> np.ndarray:
+    """Return where the impulses are: the `whole`, unless a part is spared, as a frame would be.
+
+    That part would be the calmest, and give a level of zero. But text is spared in its margins
+    too, so outliers must be at least a third as common in the calm of the rest as in all of it.
+    """
+    inside, offsets = whole.copy(), np.arange(-REACH, REACH + 1)
+    for axis in (0, 1):
+        lines = convolve1d(
+            outliers.astype(np.int16), np.ones(len(offsets)), 1 - axis, mode="constant"
+        )
+        for side in (offsets < 0, offsets > 0):
+            count = convolve1d(lines, side.astype(float), axis, mode="constant")
+            inside &= count > np.quantile(count, 3 / 4) / 3
+    inside = minimum_filter(inside, 5)  # its rim is calm for lying half outside
+    if inside.sum() < 8 * FEWEST:  # too small to have a calmest eighth
+        return whole
+    calm = accord >= np.quantile(accord[inside], 7 / 8)
+    hit, spared = outliers[calm & inside], outliers[calm & whole & ~inside]
+    even = hit.sum() > CHANCE**2 and hit.mean() > outliers[inside].mean() / 3
+    return inside if even and spared.sum() < len(spared) * hit.mean() / 2 else whole
 
 
 def _room(guess: np.ndarray, start: float, stop: float) -> np.ndarray:
@@ -158,3 +187,9 @@ def _runs(side: int) -> np.ndarray:
         return np.arange(side)
     starts = np.linspace(0, side - SAMPLE // 8, 8).astype(int)
     return np.add.outer(starts, np.arange(SAMPLE // 8)).ravel()
+
+
+def _off_seams(side: int) -> np.ndarray:
+    """Tell which of `_runs` have their true neighbours: a letter cut by a seam looks like a dot."""
+    seams = np.diff(_runs(side), prepend=-1) != 1
+    return ~maximum_filter1d(seams, 7)

@@ -58,6 +58,17 @@ def outlier(clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return damaged
 
 
+def framed(damage: Damage, width: int = 12) -> Damage:
+    """Return the same damage, but for a frame that it spares."""
+
+    def within(clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        damaged, inside = clean.copy(), np.s_[width:-width, width:-width]
+        damaged[inside] = damage(clean[inside], rng)
+        return damaged
+
+    return within
+
+
 def both(first: Damage, second: Damage) -> Damage:
     return lambda clean, rng: second(first(clean, rng), rng)
 
@@ -94,6 +105,7 @@ def _impulse_trials() -> dict[str, Trial]:
             f"5 % {name}, level given": Trial(told, kind(0.05), median, quick=kind is uniform),
             f"10 % {name} by channel": blind(kind(0.1, by_channel=True)),
             f"10 % {name} and an outlier": blind(both(kind(0.1), outlier), quick=kind is uniform),
+            f"10 % {name} in a frame": blind(framed(kind(0.1))),
             f"10 % {name} over noise": blind(both(white_noise(0.05), kind(0.1)), quick=True),
             f"10 % {name} under noise": blind(both(kind(0.1), white_noise(0.05))),
         }
