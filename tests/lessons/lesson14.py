@@ -22,5 +22,16 @@ def claims(lesson):
     assert best["the other pixels"] > best["TV-L1"] > best["a fit to all pixels"]
     assert np.sum(~trusted & (noisy == clean)) > np.sum(trusted & (np.abs(noisy - clean) > 0.1))
 
+    def explorer_scores(name, x, y, p):
+        crop = lesson["pictures"][name][y : y + 80, x : x + 80]
+        f = dl.add_impulse_noise(crop, p, rng=0)
+        tries = (dl.tv_denoise(f, weight=w, fidelity="l1") for w in (0.4, 0.6, 0.8, 1, 1.3))
+        return max(dl.psnr(crop, u) for u in tries), dl.psnr(crop, dl.remove_impulses(f))
+
+    for x, y, p in ((352, 352, 0.05), (432, 320, 0.2), (384, 432, 0.5)):  # much is black here
+        rival, ours = explorer_scores("astronaut", x, y, p)
+        assert ours > rival
+    assert max(explorer_scores("matches", 208, 96, 0.85)) < 20
+
     scores = {name: [t.score.ssim for t in run[1:]] for name, run in lesson["series"].items()}
     assert np.all(np.argmax(list(scores.values()), axis=0) == list(scores).index("Neighbours"))
