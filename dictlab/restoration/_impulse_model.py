@@ -113,7 +113,7 @@ def vote(f: np.ndarray, impulses: Impulses) -> Vote:
         for tone, rate in impulses.fixed.items():
             odds = max((1 - level) / rate, math.expm1(max(held, 0)))
             support[tone] = np.log1p(odds * bell[tone] / bell[tone].max())
-    width = min(0.8 + 0.7 * level / math.sqrt(1 - level), 3.5)  # more noise needs more voters
+    width = min(0.8 + 0.4 * level / (1 - level), 3.5)  # more noise needs more voters
     window = gaussian_window(width)
     reach = len(window) // 2
     mean, variance, accord = np.empty((3, *f.shape), np.float32)

@@ -115,7 +115,7 @@ def _rates(counts: np.ndarray, rooms: np.ndarray) -> np.ndarray:
     differs = np.abs(counts - common * rooms) > CHANCE * np.sqrt(common * rooms + 1)
     rates = np.where(differs, (counts + 0.1) / rooms.clip(1), common)
     # A tone with little room is the background's, and its outliers may be where the vote erred.
-    return rates.clip(0, rates[rooms >= rooms.max() / 6].max())
+    return rates.clip(0, rates[rooms >= rooms.max() / 4].max())
 
 
 def _spread(outliers: np.ndarray, guess: np.ndarray) -> np.ndarray:
@@ -171,6 +171,7 @@ def _salt_and_pepper(index: np.ndarray, guess: np.ndarray, accord: np.ndarray) -
 
     pair, counts, rooms, outliers = np.transpose([measure(-offset, 0), measure(offset, WHITE)])
     rates = _rates(counts, rooms)  # salt cannot be seen on white paper, so it takes pepper's rate
+    rates[rates > 0.55] = rates.min()  # a tone that clearly has most of the calm is background
     if rates @ rooms <= 2 + outliers.sum() / 10:  # uniform impulses would give about a hundredth
         return {}
     return dict(zip(pair.tolist(), rates.tolist(), strict=True))
