@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import dictlab
+from tests.sweep.noises import COLOUR_ONLY, NOISES, blind_and_by_hand
 
-from .noises import COLOUR_ONLY, NOISES, blind_and_by_hand
 from .quality_gaussian import print_header, print_row
 
 SAMPLES = {"camera": False, "brick": False, "astronaut": True, "coffee": True, "chelsea": True}

@@ -65,7 +65,7 @@ def test_any_shape_dtype_and_sigma(height, width, channels, dtype, sigma, method
     image = np.random.default_rng(0).integers(256, size=(height, width, *channels)).astype(dtype)
     image.flags.writeable = False
     colours = np.atleast_3d(image)[..., : 1 if channels < (3,) else 3]
-    if sigma and colours.size >= 16 and sigma > colours.max() > colours.min():
+    if sigma and colours.size >= 16 and sigma > float(colours.max()) > colours.min():
         with pytest.raises(ValueError, match="image's units"):
             dl.denoise(image, sigma, method=method)
         return

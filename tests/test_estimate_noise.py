@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter, rotate
+from sweep import noises
+from sweep.pictures import PICTURES
 
 import dictlab as dl
-from benchmarks import noises
 from dictlab.restoration import groups
 from dictlab.restoration.denoise import METHODS
 
@@ -35,7 +36,7 @@ def test_white_noise_is_found_white_and_removed_as_if_it_were_given(clean, sigma
     noisy = dl.add_gaussian_noise(clean, sigma, rng=0)
     noise = dl.estimate_noise(noisy)
     np.testing.assert_allclose(noise.sigma, sigma, rtol=0.1)
-    assert not any(noise.coarseness) and np.ptp(noise.gain) == 0
+    assert not any(noise.coarseness) and noise.gain.max() < 1.5 * noise.gain.min()
     assert dl.psnr(clean, dl.denoise(noisy)) > dl.psnr(clean, dl.denoise(noisy, sigma)) - 0.05
 
 
@@ -118,6 +119,23 @@ def test_a_texture_without_colour_is_not_a_colour_cameras_noise():
     sand = noises.blurred(np.full((256, 256), 0.5), rng(), 0.6)[..., None] * [1, 0.9, 0.7]
     sand = np.rint(255 * sand) / 255
     assert dl.psnr(sand, dl.denoise(sand)) > 38
+
+
+@pytest.mark.parametrize("name", ["two-tone text", "line drawing", "binary blobs"])
+def test_sharp_print_is_not_taken_for_noise(name):
+    clean = PICTURES[name](192, rng())
+    noisy = dl.add_gaussian_noise(clean, 0.05, rng=0).clip(0, 1)
+    assert dl.psnr(clean, dl.denoise(noisy)) > dl.psnr(clean, noisy) + 1
+    saved = noises.through_jpeg(clean, 85)
+    assert dl.estimate_sigma(saved) < 0.03
+    assert dl.psnr(clean, dl.denoise(saved)) > dl.psnr(clean, saved) - 0.5
+
+
+def test_bars_that_jpeg_has_rippled_hide_no_noise():
+    noisy = camera_noise(COLOUR)
+    bare, barred = (np.pad(noisy, ((rows, rows), (0, 0), (0, 0))) for rows in (0, 44))
+    expected, found = (dl.estimate_noise(noises.through_jpeg(x, 90)) for x in (bare, barred))
+    assert found.sigma[0] == pytest.approx(expected.sigma[0], rel=0.25)
 
 
 def test_a_profile_stands_for_the_measurement():

@@ -123,7 +123,7 @@ def test_array_flavours():
     np.testing.assert_allclose(single, expected, atol=0.1)
 
 
-@pytest.mark.parametrize("options", [*MODES, {"weight": 0}, {"sigma": 9}])
+@pytest.mark.parametrize("options", [*MODES, {"weight": 0}, {"sigma": 0.9}])
 @pytest.mark.parametrize("channels", [1, 3])
 def test_alpha_passes_through_and_changes_nothing(options, channels):
     colours = np.dstack([GAUSSIAN, IMPULSES, CLEAN][:channels])
@@ -161,6 +161,7 @@ def test_no_other_image_does_better(shape, fidelity, weight, seed):
         (EDGE, {}, TypeError, "either weight or sigma"),
         (EDGE, {"weight": 1, "sigma": 1}, TypeError, "not both"),
         (EDGE, {"weight": -1}, ValueError, "weight"),
+        (EDGE, {"sigma": 20}, ValueError, "image's units"),
         (EDGE, {"sigma": np.nan}, ValueError, "sigma"),
         (EDGE, {"sigma": 1, "fidelity": "l1"}, ValueError, "give weight"),
         (EDGE, {"weight": 1, "fidelity": "huber"}, ValueError, "fidelity"),

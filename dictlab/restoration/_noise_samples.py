@@ -26,8 +26,23 @@ def sample_blocks(pixels: np.ndarray) -> np.ndarray:
     blocks = windows[::step, ::step].reshape(-1, pixels.shape[2], height, width)
     contrast = np.ptp(blocks, axis=(2, 3)).max(axis=1)
     smooth = (contrast > 0) & (contrast < SMOOTH * np.ptp(blocks))
-    live = smooth | ~(_repeats(blocks) | _repeats(blocks.mT))
+    live = ~(_repeats(blocks) | _repeats(blocks.mT))
+    if smooth.sum() > (contrast == 0).sum():  # otherwise they are JPEG's ripples in a flat area
+        live |= smooth
     return blocks[live & (live.mean() >= LEAST_SHARE)].astype(np.float64)
+
+
+def variance_limit(blocks: np.ndarray) -> np.ndarray:
+    """Return the most variance that white noise can have, for each block along the leading axes.
+
+    Small print fills every frequency of a block, as noise does, but leaves most pixels level with
+    their neighbours. The median step between them, 0.6745 σ for Gaussian noise, is not fooled.
+    Twice the variance that it gives leaves room for chance and for clipping.
+    """
+    steps = blocks
+    for axis in (-2, -1):
+        steps = np.diff(steps, axis=axis) / 2**0.5 if steps.shape[axis] > 1 else steps
+    return 2 * (np.median(abs(steps[..., ::2, ::2]), axis=(-2, -1)) / 0.6745) ** 2
 
 
 def _repeats(blocks: np.ndarray) -> np.ndarray:

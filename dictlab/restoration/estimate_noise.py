@@ -20,7 +20,7 @@ from ._noise_floor import (
     find_floor,
     fit_gain,
 )
-from ._noise_samples import SIZE, sample_blocks
+from ._noise_samples import SIZE, sample_blocks, variance_limit
 from .noise_profile import NoiseProfile, colour_axes
 from .sigma import estimate_sigma, white_level
 
@@ -65,28 +65,28 @@ def estimate_noise(image: ArrayLike) -> NoiseProfile:
     blocks = (blocks - black) / span
     levels = np.array([white_level(channel) for channel in blocks.swapaxes(0, 1)])
     axes = colour_axes(pixels, levels + levels.max() / 30 + 1e-9)  # no channel counts as perfect
-    coefficients = axes.T @ dctn(blocks, axes=(2, 3), norm="ortho").reshape(
-        len(blocks), -1, SIZE**2
-    )
+    planes = np.einsum("bcij,ca->baij", blocks, axes, optimize=True)
     light = blocks.mean(axis=(2, 3)) @ axes**2
-    spectra, gain = _measure(coefficients**2 + 1e-20, light, pixels[..., 0].size)
+    spectra, gain = _measure(planes, light, chance=SIZE / pixels[..., 0].size ** 0.5)
     return NoiseProfile(axes, span**2 * spectra, black + span * KNOTS, gain)
 
 
-def _measure(energies: np.ndarray, light: np.ndarray, area: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the spectra and the gain for blocks of an image with a range of 1."""
-    # Only a few blocks are free of detail in the middle band, and a small picture may lack them at
-    # some brightness. `chance` is the sampling error of a mean over its blocks.
-    chance = SIZE / area**0.5
-    curve = fit_gain(
-        energies[:, 0, MIDDLE].mean(axis=1), light[:, 0], share=0.01, penalty=3 * chance
-    )
+def _measure(planes: np.ndarray, light: np.ndarray, chance: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the spectra and the gain, for blocks on the colour axes of an image of range 1.
+
+    `chance` is the relative sampling error of a mean over the image's blocks.
+    """
+    energies = dctn(planes, axes=(2, 3), norm="ortho").reshape(*light.shape, -1) ** 2 + 1e-20
+    # Few blocks are free of detail in the middle band; a small image may have none in some tones.
+    middle = energies[:, 0, MIDDLE].mean(axis=1)
+    curve = fit_gain(middle, light[:, 0], share=0.01, penalty=3 * chance)
     floor = find_floor(energies, light, curve)
     belief = _belief(floor, chance)
     if belief * _power(floor, MIDDLE)[0] <= _white(floor)[0]:
         floor, belief = _white_floor(energies, light), 0
 
-    white, spectra = _white(floor), floor.spectra.copy()
+    limit = np.median(variance_limit(planes) / np.interp(light, KNOTS, floor.gain), axis=0)
+    white, spectra = np.minimum(_white(floor), limit), floor.spectra.copy()
     # The lowest frequencies hold shading even in the quietest blocks. Noise levels off there.
     spectra[0, :3], spectra[1:, 0] = spectra[0, 3], spectra[1:, 1]
     spectra[0] = belief * spectra[0] if belief else white[0]

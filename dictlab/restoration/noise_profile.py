@@ -69,7 +69,7 @@ class NoiseProfile:
         for name, sigma, width in zip(names, self.sigma, self.coarseness, strict=False):
             kind = f"grain {width:.1f} px" if width else "white"
             lines.append(f"{name}: σ = {sigma:.2g}, {kind}" if sigma else f"{name}: no noise")
-        if (change := np.sqrt(self.gain.max() / self.gain.min())) > 1.2:
+        if (change := np.sqrt(self.gain.max() / self.gain.min())) > 1.3:  # less may be detail
             peak, weakest = self.brightness[[self.gain.argmax(), self.gain.argmin()]]
             lines.append(
                 f"{change:.1f} times as strong at brightness {peak:z.2f} as at {weakest:z.2f}"

@@ -10,7 +10,7 @@ from scipy.fft import dctn
 
 from .._checks import image_array, real_number
 from ._alpha import without_alpha
-from ._noise_samples import sample_blocks
+from ._noise_samples import sample_blocks, variance_limit
 
 SIZE = 8
 QUIET_SHARE = 0.1
@@ -62,7 +62,8 @@ def white_level(blocks: np.ndarray) -> float:
     high = frequency > 0.6 * frequency.max()
     detail = energies[:, (frequency > 0) & ~high].sum(axis=1)
     quiet = np.argsort(detail)[: max(FEWEST_QUIET, int(QUIET_SHARE * len(patches)))]
-    return math.sqrt(np.median(energies[quiet][:, high].mean(axis=0)))
+    variance = np.median(energies[quiet][:, high].mean(axis=0))
+    return math.sqrt(min(variance, np.median(variance_limit(blocks))))
 
 
 def plausible_sigma(sigma: float, pixels: np.ndarray) -> float:

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 from .._checks import check_peak, image_array, one_of, real_number, whole_number
 from .._compute import kernel, progress
 from ._alpha import with_alpha, without_alpha
+from .sigma import plausible_sigma
 
 
 class TVStep(NamedTuple):
@@ -60,7 +61,7 @@ def tv_denoise(
         More is smoother. With "l2" it has the units of `image`; try 0.8 times the standard
         deviation of the noise. With "l1" it has none; try 0.5 to 1.2.
     sigma : float, optional
-        The standard deviation of the noise. Give either this or `weight`.
+        The standard deviation of the noise, in the units of `image`. Give either this or `weight`.
     fidelity : {"l2", "l1"}
         "l2" suits Gaussian noise, and "l1" suits impulses.
     tol : float
@@ -97,7 +98,7 @@ def tv_denoise(
         raise TypeError("tv_denoise needs either weight or sigma, and not both")
     if robust and sigma is not None:
         raise ValueError('sigma bounds a squared error: with fidelity="l1", give weight instead')
-    amount = real_number("weight", weight) if sigma is None else real_number("sigma", sigma)
+    amount = real_number("weight", weight) if sigma is None else plausible_sigma(sigma, image)
     tol = real_number("tol", tol, high=1)
     max_iter = whole_number("max_iter", max_iter)
     if callback is not None and not callable(callback):

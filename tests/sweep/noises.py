@@ -37,10 +37,14 @@ def demosaiced(clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return clean + noise / convolve(sensed, window, mode="mirror")
 
 
-def jpeg(clean: np.ndarray, rng: np.random.Generator, quality: int = 75) -> np.ndarray:
-    file, noisy = io.BytesIO(), rng.normal(clean, 0.06).clip(0, 1)
-    Image.fromarray(np.rint(255 * noisy).astype(np.uint8)).save(file, "JPEG", quality=quality)
-    return dictlab.load_image(file.getvalue(), color=clean.ndim == 3)
+def jpeg(clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return through_jpeg(rng.normal(clean, 0.06), 75)
+
+
+def through_jpeg(image: np.ndarray, quality: int) -> np.ndarray:
+    file, pixels = io.BytesIO(), np.rint(255 * image.clip(0, 1)).astype(np.uint8)
+    Image.fromarray(pixels).save(file, "JPEG", quality=quality)
+    return dictlab.load_image(file.getvalue(), color=image.ndim == 3)
 
 
 def clipped(clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
