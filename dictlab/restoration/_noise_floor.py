@@ -23,7 +23,7 @@ SECTOR = np.arctan2(_DOWN, _ACROSS) * 5.99 // np.pi  # horizontal, diagonal or v
 QUIET_SHARE, FEWEST_QUIET = 0.1, 32
 KNOTS = np.linspace(0, 1, 65)  # the brightnesses at which the gain is stored
 STEEPEST = 1.5  # photon noise has a variance in proportion to brightness, an exponent of 1
-FLAT = 0.08  # a gain that varies less than this over the image is taken for chance
+FLAT = 0.06  # a gain that varies less than this over the image is taken for chance
 
 
 class Floor(NamedTuple):

@@ -105,9 +105,9 @@ def _white_floor(energies: np.ndarray, light: np.ndarray) -> Floor:
     middle, fine = (energies[:, axis, band].mean(axis=1) for band in (MIDDLE, FINE))
     curve = fit_gain(fine, light[:, axis], share=0.25)
     # Detail lifts the curve a little. Fit again without the blocks whose middle band shows it.
-    plain = middle < 2 * np.interp(light[:, axis], KNOTS, curve)
-    if plain.mean() > 0.2:
-        curve = fit_gain(fine[plain], light[plain, axis], share=0.25)
+    detail = middle / np.interp(light[:, axis], KNOTS, curve)
+    plain = detail <= max(2, np.quantile(detail, 0.2))
+    curve = fit_gain(fine[plain], light[plain, axis], share=0.25)
     ratio = fine / np.interp(light[:, axis], KNOTS, curve)
     # Noise keeps nine blocks in ten this near its curve. One that fits far fewer follows detail.
     if np.mean((ratio > 0.7) & (ratio < 1.7)) < 0.7:
