@@ -12,10 +12,12 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 import dictlab
+from tests.sweep.noises import blurred
 
 SHAPES = [(64, 64), (321, 481), (512, 512), (321, 481, 3), (3000, 4000), (3000, 4000, 3)]
 CALLS = {
     "denoise": dictlab.denoise,
+    "denoise, coarse noise": dictlab.denoise,
     'denoise(method="ksvd")': lambda image: dictlab.denoise(image, method="ksvd"),
     "remove_impulses": dictlab.remove_impulses,
     "inpaint": lambda image: dictlab.inpaint(
@@ -29,6 +31,8 @@ def measure(name: str, shape: tuple[int, ...]) -> str:
     image = photo[np.ix_(*(np.arange(shape[axis]) % photo.shape[axis] for axis in (0, 1)))]
     if name == "remove_impulses":
         image = dictlab.add_impulse_noise(image, 0.3, rng=0)
+    elif name == "denoise, coarse noise":
+        image = blurred(image, np.random.default_rng(0))
     elif name != "inpaint":
         image = dictlab.add_gaussian_noise(image, 0.1, rng=0)
     CALLS[name](image[:64, :64])  # loads the compiled code

@@ -22,6 +22,8 @@ def sample_blocks(pixels: np.ndarray) -> np.ndarray:
     windows = sliding_window_view(pixels, (height, width), axis=(0, 1))
     rows, columns = windows.shape[:2]
     step = max(math.sqrt(rows * columns / MOST_BLOCKS), max(rows, columns) / MOST_BLOCKS)
+    if rows * columns > 1500:  # blocks closer than this add time, and next to no information
+        step = max(step, 3)
     step = math.ceil(step) | 1  # odd, so as not to keep in step with JPEG's grid
     blocks = windows[::step, ::step].reshape(-1, pixels.shape[2], height, width)
     contrast = np.ptp(blocks, axis=(2, 3)).max(axis=1)

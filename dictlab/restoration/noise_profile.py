@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.fft import dct
@@ -44,11 +45,11 @@ class NoiseProfile:
         """Describe noise that is the same on every axis, frequency and brightness."""
         return cls(axes, np.full((axes.shape[1], 1), sigma**2), np.zeros(1), np.ones(1))
 
-    @property
+    @cached_property
     def sigma(self) -> tuple[float, ...]:
         return tuple(np.sqrt(self.power((64, 64)).mean(axis=(0, 1))).tolist())
 
-    @property
+    @cached_property
     def coarseness(self) -> tuple[float, ...]:
         # The correlation of neighbours is a cosine transform of the power. For a blur of s pixels
         # it is exp(−1 / 4s²).
