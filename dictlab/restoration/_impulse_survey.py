@@ -84,7 +84,7 @@ def _damaged_part(whole: np.ndarray, outliers: np.ndarray, accord: np.ndarray) -
     """Return where the impulses are: the `whole`, unless a part is spared, as a frame would be.
 
     That part would be the calmest, and give a level of zero. But text is spared in its margins
-    too, so outliers must be at least a third as common in the calm of the rest as in all of it.
+    too, so outliers must be at least a fifth as common in the calm of the rest as in all of it.
     """
     inside, offsets = whole.copy(), np.arange(-REACH, REACH + 1)
     for axis in (0, 1):
@@ -99,7 +99,7 @@ def _damaged_part(whole: np.ndarray, outliers: np.ndarray, accord: np.ndarray) -
         return whole
     calm = accord >= np.quantile(accord[inside], 7 / 8)
     hit, spared = outliers[calm & inside], outliers[calm & whole & ~inside]
-    even = hit.sum() > CHANCE**2 and hit.mean() > outliers[inside].mean() / 3
+    even = hit.sum() > CHANCE**2 and hit.mean() > outliers[inside].mean() / 5
     return inside if even and spared.sum() < len(spared) * hit.mean() / 2 else whole
 
 
