@@ -122,8 +122,8 @@ def _belief(floor: Floor, chance: float) -> float:
     """Return the share of the floor's power that is taken for coarse noise, and not for texture.
 
     The signs of texture add up to a doubt. It is weighed by the strength of what would be removed,
-    so that faint grain needs little proof. With these weights, the photographs of CC15 and PolyU
-    have doubts below 0.18, and nearly all clean textures above 0.3.
+    so that faint grain needs little proof. The weights were chosen so that the photographs of CC15
+    and PolyU fall below the first of the `DOUBTS`, and nearly all clean textures above the second.
     """
     if not _coarse(floor).all():  # what makes the noise coarse does so in every channel
         return 0
