@@ -15,7 +15,7 @@ from tests.browser import chromium, command, lab, open_lesson
 # Runs in the lesson's kernel. For each explorer: the median seconds per move of its slowest slider.
 IN_KERNEL = """
 import json, resource, statistics, time
-from dictlab.course.explorer import Explorer
+from dictlab.course.display.explorer import Explorer
 
 def _seconds(slider):
     trait = "index" if hasattr(slider, "options") else "value"

@@ -22,7 +22,7 @@ import numpy as np
 from .._core.checks import real_number
 from ._supervision import Ban, OutOfTime, line_that_raised, within_time
 from .comparing import FaultyTest, Mistake
-from .style import GREEN, GREY, VERMILION
+from .display.style import GREEN, GREY, VERMILION
 
 RECORD = "DICTLAB_VERDICTS"  # names the file in which `dictlab check` collects the verdicts
 HEADINGS = {

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .plots import Plot
-from .style import BLACK, COLORS, CYCLE, GREY
+from .display.plots import Plot
+from .display.style import BLACK, COLORS, CYCLE, GREY
 
 FOUND = 0.01  # a planted atom is found if 1 − |cos| to some learned atom is below this
 

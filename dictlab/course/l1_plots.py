@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..coding.bpdn import BpdnPath
-from .plots import Plot
-from .style import BLACK, BLUE, COLORS, CYCLE, GREY
+from .display.plots import Plot
+from .display.style import BLACK, BLUE, COLORS, CYCLE, GREY
 
 
 def weight_plot(code: np.ndarray, title: str) -> Plot:

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from .style import font
+from .display.style import font
 
 WORDS = "A few atoms make a patch, and many patches make a picture. "
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .plots import Plot
-from .style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION
+from .display.plots import Plot
+from .display.style import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION
 
 RULES = {"Fixed": ORANGE, "BB": GREEN, "BB + Armijo": VERMILION}
 

@@ -21,8 +21,8 @@ from numpy.typing import ArrayLike
 from .._core.checks import real_number
 from .._core.files import bundled, replacing
 from ..images import image_shape, load_image, save_image
-from .controls import toggle
-from .style import GREEN, GREY, VERMILION
+from .display.controls import toggle
+from .display.style import GREEN, GREY, VERMILION
 
 SMALLEST = 64  # pixels on each side: enough to crop, to score and to learn from
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..experiments.wohlberg import SNRS, VARIANCES, Scores
 from ..experiments.wohlberg_tables import COLUMNS, PRINTED, TABLES, Case, Results, best_errors
-from .plots import Plot
-from .style import BLUE, COLORS, GREEN, GREY, VERMILION
-from .tables import Scoreboard
+from .display.plots import Plot
+from .display.style import BLUE, COLORS, GREEN, GREY, VERMILION
+from .display.tables import Scoreboard
 
 ERROR, SIZE = "Mean squared error", "Dictionary size"
 MARKERS = {

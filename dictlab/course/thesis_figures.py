@@ -8,11 +8,11 @@ import numpy as np
 from ..experiments.conclusions import Finding
 from ..experiments.thesis import Model, Score, Trial
 from ..experiments.thesis_tables import PRINTED, PRINTED_SPARSENESS
-from .mosaics import Mosaic, mosaic
-from .pictures import Picture
-from .plots import Plot
-from .style import BLACK, COLORS, GREY, color_of
-from .tables import Scoreboard
+from .display.mosaics import Mosaic, mosaic
+from .display.pictures import Picture
+from .display.plots import Plot
+from .display.style import BLACK, COLORS, GREY, color_of
+from .display.tables import Scoreboard
 
 MEASURES = {
     "error": "Distance from the clean image",

@@ -12,8 +12,8 @@ import numpy as np
 
 from .._core.checks import one_of, whole_number
 from .._core.files import make_writable_folder, replacing, write_csv
+from ..course.display.stills import still
 from ..course.paper_plots import error_by_penalty, relative_error_by_size, sizes_by_penalty
-from ..course.stills import still
 from ..experiments import wohlberg
 from ..experiments.wohlberg import METHODS, SIZES, SNRS, VARIANCES, DataSet, Experiment, Scores
 from ..experiments.wohlberg_tables import (

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image, ImageColor
 
 from dictlab.course import COLORS, Picture, Plot, choice, explore, mosaic, slider
-from dictlab.course.controls import reading
-from dictlab.course.stills import still
+from dictlab.course.display.controls import reading
+from dictlab.course.display.stills import still
 
 RAMP = np.linspace(0, 1, 64).reshape(8, 8)
 
@@ -115,7 +115,7 @@ def test_running_a_cell_again_frees_its_earlier_explorers(monkeypatch):
     def run(cell, request):
         header = {"metadata": {"cellId": cell}, "header": {"msg_id": request}}
         shell = SimpleNamespace(parent_header=header)
-        monkeypatch.setattr("dictlab.course.explorer.get_ipython", lambda: shell)
+        monkeypatch.setattr("dictlab.course.display.explorer.get_ipython", lambda: shell)
         image = np.zeros((4, 4))
         explorer = explore(lambda k: Picture(image), k=slider("k", 0, 2))
         return explorer, weakref.ref(image)

@@ -6,7 +6,7 @@ from pathlib import Path
 import ipywidgets as widgets
 
 from dictlab.course.checking import exercises_of
-from dictlab.course.explorer import Explorer
+from dictlab.course.display.explorer import Explorer
 from dictlab.course.own_images import ImagePicker
 
 

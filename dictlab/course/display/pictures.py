@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageColor, ImageDraw
 
-from .._core.checks import image_array
-from ..metrics import psnr, ssim
+from ..._core.checks import image_array
+from ...metrics import psnr, ssim
 from .style import BLUE, ORANGE, VERMILION
 
 Side = int | tuple[int, int]  # of a square, or the height and width of a rectangle

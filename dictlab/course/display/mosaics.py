@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from .._core.checks import real_array
+from ..._core.checks import real_array
 from .pictures import as_tiles
 from .style import font
 

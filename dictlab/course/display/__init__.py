@@ -1,0 +1,1 @@
+"""Panels, still figures and explorers: all that a lesson shows."""
