@@ -106,8 +106,9 @@ class ImagePicker(widgets.VBox, widgets.ValueWidget):
     def _uploaded(self, change: Any) -> None:
         if change.new:
             self.path.value = ""
-            self._choose(Photo(change.new[0]["name"], bytes(change.new[0]["content"])))
-            self.upload.value = ()  # or the same file, sent again, would be no change
+            self._choose(_sent(change.new))
+            # Empty it, or the same file, sent again, would be no change.
+            self.upload.set_trait("value", type(change.new)())
 
     def _upload_failed(self, change: Any) -> None:
         if change.new:
@@ -182,7 +183,15 @@ class SaveButton:
 
     def _ipython_display_(self) -> None:
         hint = {"text/plain": "Run the lesson up to this cell to get a button that saves."}
-        display(self.widget._repr_mimebundle_() | hint, raw=True)
+        view = {"application/vnd.jupyter.widget-view+json": self.widget.get_view_spec()}
+        display(view | hint, raw=True)
+
+
+def _sent(files: Any) -> Photo:
+    """Return the file in an upload button's value: a tuple, or in ipywidgets 7 a dict by name."""
+    named = files if isinstance(files, dict) else {file["name"]: file for file in files}
+    [(name, file)] = named.items()
+    return Photo(name, bytes(file["content"]))
 
 
 def _following(array: ArrayLike, caller: FrameType | None) -> Callable[[], ArrayLike]:

@@ -1,11 +1,11 @@
 """The upload control and the save button of the last lesson."""
 
-import datetime
 import io
 import os
 from pathlib import Path
 from unittest.mock import Mock
 
+import ipywidgets
 import nbformat
 import numpy as np
 import pytest
@@ -22,8 +22,13 @@ HEIC = Path(__file__).parents[1] / "heic"
 
 
 def upload(picker, name, content):
-    file = {"name": name, "type": "", "size": len(content), "content": memoryview(content)}
-    picker.upload.value = (file | {"last_modified": datetime.datetime.now(datetime.UTC)},)
+    """Send what the browser sends, in the form of the installed ipywidgets."""
+    button, file = picker.upload, {"name": name, "type": "", "size": len(content)}
+    if ipywidgets.__version__.startswith("7."):
+        state = {"metadata": [file], "data": [memoryview(content)], "_counter": button._counter + 1}
+    else:
+        state = {"value": [file | {"content": memoryview(content), "last_modified": 0}]}
+    button.set_state(state)
 
 
 def png(image):
@@ -56,7 +61,7 @@ def test_heic_and_the_same_file_twice():
     for _ in range(2):
         upload(picker, "IMG_0001.HEIC", content)
         assert "Opened IMG_0001.HEIC, 16 × 24 pixels" in picker.message.value
-        assert picker.value.load().shape == (24, 16) and picker.upload.value == ()
+        assert picker.value.load().shape == (24, 16) and not picker.upload.value
 
 
 @pytest.mark.parametrize(
