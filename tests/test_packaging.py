@@ -52,6 +52,17 @@ def test_every_import_is_declared(folder, extras):
     assert not undeclared
 
 
+def test_colabs_versions_are_admitted():
+    """This is the quick half. `.ci/colab` installs for real, with what our requirements require."""
+    lines = (ROOT / "tests" / "colab_versions.txt").read_text("utf-8").splitlines()
+    held = dict(line.split("==") for line in lines if line and not line.startswith("#"))
+    colab = {"sys_platform": "linux", "platform_machine": "x86_64", "python_version": "3.12"}
+    ours = [r for r in map(Requirement, PROJECT["dependencies"]) if r.name in held]
+    assert {r.name for r in ours} == held.keys() - {"nbclassic"}
+    apply = [r for r in ours if not r.marker or r.marker.evaluate(colab)]
+    assert [str(r) for r in apply if held[r.name] not in r.specifier] == []
+
+
 def test_the_version_is_written_once_and_imports_nothing_heavy():
     assert "version" in PROJECT["dynamic"]
     code = "import sys, dictlab; print(dictlab.__version__, 'numpy' in sys.modules)"
