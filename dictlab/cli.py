@@ -50,7 +50,7 @@ def _copy(args: argparse.Namespace) -> None:
     from .teaching.handouts import copy_masters, is_solved, masters
 
     targets = {master: args.dir / master.name for master in masters(args.masters)}
-    copied = copy_masters(targets, solutions=args.solutions)
+    copied = copy_masters(targets, solutions=args.solutions, install_from=args.install_from)
     _tell(copied, "solved notebook" if args.solutions else "unsolved notebook", args.dir)
     if copied.kept:
         print(
@@ -160,7 +160,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="your folder (default: dictlab-course)",
     )
-    lab.set_defaults(run=_lab, solutions=False, masters=None)
+    lab.set_defaults(run=_lab, solutions=False, masters=None, install_from=None)
 
     for name, run, about in (
         ("copy", _copy, "write the lessons to a folder, keeping the files that exist"),
@@ -175,6 +175,12 @@ def _parser() -> argparse.ArgumentParser:
             "--masters", type=Path, metavar="DIR", help="start from your own solved notebooks"
         )
         command.set_defaults(run=run)
+    commands.choices["copy"].add_argument(
+        "--install-from",
+        metavar="URL",
+        help="start each lesson with a cell that installs dictlab where it is missing, as on "
+        "Colab: give pip's source, such as a wheel's URL, a git URL or a path",
+    )
 
     about = "run submitted notebooks, which executes their code, and list the exercises that pass"
     check = commands.add_parser("check", help=about, description=about)

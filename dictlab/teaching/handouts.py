@@ -13,6 +13,7 @@ from nbformat import NotebookNode
 from .._core.files import bundled
 from . import markers
 from .dependence import dependent_cells
+from .install_cell import install_cell, put_first
 from .names import DEFINITIONS, parse
 from .notebooks import add_tag, naming, notebooks_in, read, role, tagged, write_all
 from .questions import labels_in, tag_of
@@ -87,11 +88,20 @@ def prepared(paths: list[Path], *, solutions: bool) -> tuple[dict[Path, Notebook
     return notebooks, notes
 
 
-def copy_masters(targets: dict[Path, Path], *, solutions: bool) -> Copied:
-    """Write each master to its target, unless something of that name is there already."""
+def copy_masters(
+    targets: dict[Path, Path], *, solutions: bool, install_from: str | None = None
+) -> Copied:
+    """Write each master to its target, unless something of that name is there already.
+
+    With `install_from`, each starts with a cell that installs dictlab from there if it is missing.
+    """
     kept = [target for target in targets.values() if target.exists() or target.is_symlink()]
     missing = [master for master, target in targets.items() if target not in kept]
     notebooks, notes = prepared(missing, solutions=solutions)
+    if install_from is not None:
+        cell = install_cell(install_from)
+        for notebook in notebooks.values():
+            put_first(cell, notebook)
     texts = {targets[path]: nbformat.writes(made) + "\n" for path, made in notebooks.items()}
     write_all(texts)
     return Copied(list(texts), kept, notes)
