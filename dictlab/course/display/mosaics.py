@@ -5,14 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from ..._core.checks import real_array
+from .lettering import Text, set_type, write
+from .panels import Panel
 from .pictures import as_tiles
-from .style import font
+from .style import DPI
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FRAME = "#8FA9C2"  # not a grey, so that a tile of any shade has an edge
 
@@ -58,8 +64,16 @@ def mosaic(
     return Mosaic(pixels, title, caption, columns, [str(text) for text in texts], marks or {})
 
 
+class _Grid(NamedTuple):
+    """A mosaic's layout, in pixels."""
+
+    height: float
+    tiles: np.ndarray  # the left, top, right and bottom of each
+    texts: list[Text]
+
+
 @dataclass(eq=False)
-class Mosaic:
+class Mosaic(Panel):
     """A grid of tiles with their indices. `mosaic` makes one."""
 
     tiles: np.ndarray
@@ -69,36 +83,76 @@ class Mosaic:
     labels: list[str]
     marks: Mapping[int, str]
 
-    def render(self, width: int, *, exact: bool = False) -> Image.Image:
-        """Draw the grid `width` pixels wide."""
+    def render(self, width: int, scale: float = 1) -> Image.Image:
+        """Lay the grid out `width` pixels wide, and draw it `scale` times as large."""
+        grid = self._grid(width)
+        sheet = Image.new("RGB", (round(width * scale), round(grid.height * scale)), "white")
+        pen, line = ImageDraw.Draw(sheet), max(1, round(scale))
+        boxes = np.rint(grid.tiles * scale).astype(int)
+        boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 1)
+        for left, top, right, bottom in boxes.tolist():
+            pen.rectangle((left - line, top - line, right + line - 1, bottom + line - 1), FRAME)
+        for tile, (left, top, right, bottom) in zip(self.tiles, boxes.tolist(), strict=True):
+            size = right - left, bottom - top
+            sheet.paste(Image.fromarray(tile).resize(size, Image.Resampling.NEAREST), (left, top))
+        write(sheet, grid.texts, scale)
+        out = max(1, round(2 * scale))
+        for index, color in self.marks.items():
+            corners = boxes[index] + [-out, -out, out - 1, out - 1]
+            pen.rectangle(corners.tolist(), outline=color, width=out + line)
+        return sheet
+
+    def draw(self, axes: Axes) -> None:
+        """Draw the grid on matplotlib's `axes`."""
+        from matplotlib.patches import Rectangle
+
+        width, height = axes.bbox.size * DPI / axes.figure.dpi
+        grid = self._grid(side := round(width))
+        if grid.height > height + 1:  # lay it out for the width that it will really get
+            grid = self._grid(side := max(60, round(width * height / grid.height)))
+        zoom = math.ceil(64 / max(self.tiles.shape[1:3]))  # some viewers blur what they enlarge
+        for index, (left, top, right, bottom) in enumerate(grid.tiles):
+            pixels = self.tiles[index].repeat(zoom, axis=0).repeat(zoom, axis=1)
+            place = left, right, bottom, top
+            axes.imshow(
+                pixels, "gray", vmin=0, vmax=255, interpolation="none", origin="upper", extent=place
+            )
+            frame = Rectangle((left - 1, top - 1), right - left + 2, bottom - top + 2)
+            axes.add_artist(frame).set(facecolor=FRAME, linewidth=0, zorder=-1)
+        for index, color in self.marks.items():
+            left, top, right, bottom = grid.tiles[index]
+            outline = Rectangle((left, top), right - left, bottom - top, fill=False, clip_on=False)
+            axes.add_artist(outline).set(edgecolor=color, linewidth=3 * 72 / DPI)
+        set_type(axes, grid.texts, side, grid.height)
+
+    def describe(self) -> str:
+        """Say how many atoms there are."""
+        return f"Mosaic of {len(self.tiles)} atom{'s' * (len(self.tiles) != 1)}"
+
+    def rectangles(self, width: int) -> np.ndarray:
+        """Return each tile's left, top, width and height, as fractions of the rendered image."""
+        height, tiles, _ = self._grid(width)
+        return np.hstack([tiles[:, :2], tiles[:, 2:] - tiles[:, :2]]) / np.tile([width, height], 2)
+
+    def _grid(self, width: int) -> _Grid:
         count, tall, wide = self.tiles.shape[:3]
         margin, head = (2, 16) if self.labels else (8 * len(str(count)) + 4, 0)
-        pitch = max(2, (width - margin) // self.columns)
-        gap = 5 if pitch > 36 else 3 if pitch > 16 else 1
+        share = max(1, width - margin) / self.columns
+        pitch = math.floor(share) if share >= 2 else share
+        gap = 5 if pitch > 36 else 3 if pitch > 16 else min(1, pitch / 2)
         across = pitch - gap
         down = max(1, round(across * tall / wide))
-        rows = -(-count // self.columns)
         rise, left = head + down + gap, margin + max(0, width - margin - self.columns * pitch) // 2
-        sheet = Image.new("RGB", (width, rows * rise + gap + 2), "white")
-        pen = ImageDraw.Draw(sheet)
-
-        def corner(index: int) -> tuple[int, int]:
-            return left + index % self.columns * pitch, 2 + head + index // self.columns * rise
-
-        for index, tile in enumerate(self.tiles):
-            x, y = corner(index)
-            pen.rectangle((x - 1, y - 1, x + across, y + down), fill=FRAME)
-            sheet.paste(
-                Image.fromarray(tile).resize((across, down), Image.Resampling.NEAREST), (x, y)
-            )
-        for index, label in enumerate(self.labels):
-            x, y = corner(index)
-            pen.text((x + across / 2, y - 3), label, "black", font(12 if pitch > 32 else 10), "ms")
-        if not self.labels:
-            for index in range(0, count, self.columns * math.ceil(14 / rise)):
-                x, y = corner(index)
-                pen.text((x - 5, y + down / 2), str(index), "dimgrey", font(11), "rm")
-        for index, color in self.marks.items():
-            x, y = corner(index)
-            pen.rectangle((x - 2, y - 2, x + across + 1, y + down + 1), outline=color, width=3)
-        return sheet
+        row, column = np.divmod(np.arange(count), self.columns)
+        x, y = left + column * pitch, 2 + head + row * rise
+        if self.labels:
+            size = 12 if pitch > 32 else 10
+            places = zip(self.labels, x + across / 2, y - 3, strict=False)
+            texts = [Text(*place, size) for place in places]
+        else:
+            texts = [
+                Text(str(k), x[k] - 5, y[k] + down / 2 + 4, 11, color="dimgrey", align="right")
+                for k in range(0, count, self.columns * math.ceil(14 / rise))
+            ]
+        height = math.ceil((row[-1] + 1) * rise + gap + 2)
+        return _Grid(height, np.column_stack([x, y, x + across, y + down]), texts)

@@ -1,42 +1,43 @@
-"""Panels that show plots, quickly enough to follow a slider.
-
-Most of matplotlib's time goes into axes, ticks and text. A `Canvas` keeps those as a bitmap, and
-draws only the data over it for as long as they stay the same.
-"""
+"""Panels that show plots. A `Plot` records calls to matplotlib, and a `Canvas` carries them out."""
 
 from __future__ import annotations
 
 import itertools
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from .axis_limits import hold, mark
+from .calls import LOGARITHMIC, Call, check_method, recorded, replay, snapshot
+from .canvas import Canvas, Geometry
+from .panels import Panel
+from .plot_frame import LEGEND, dress
 from .style import CYCLE, color_of
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-
-DRAWING = (
-    *("plot", "scatter", "step", "errorbar", "bar", "barh", "fill", "fill_between"),
-    *("contour", "contourf", "quiver", "imshow", "text", "annotate"),
-    *("axhline", "axvline", "axline", "axhspan", "axvspan", "hlines", "vlines"),
-)
+    from matplotlib.axes import Axes
 
 
-class Plot:
+class Plot(Panel):
     """A plot. Draw on it as on matplotlib's axes: ``plot.plot(x, y, "o-", label="K-SVD")``.
 
-    A label that starts with a method's name gets that method's colour, and labels make a legend.
+    Every method of ``Axes`` that draws or sets something is accepted, and returns the plot. A label
+    that starts with a method's name gets that method's colour, and labels make a legend.
+
+    No data are cut off silently. `xlim` chooses the part that is shown, and `ylim` grows to hold
+    all data in that part. What still lies outside gets arrowheads at the edge, with the extreme
+    value. Add ``backdrop=True`` to a call that draws scenery, which may run off the edge.
 
     Parameters
     ----------
     title, xlabel, ylabel, caption : str
     height : int
         In pixels, without the legend.
+    crop : bool
+        Keep `ylim` as it is, and mark the data beyond it.
     **settings
         Passed to ``Axes.set``: `xlim`, `ylim`, `yscale`, `xticks`, `aspect` and so on. In an
         explorer, fix both limits: the plot then holds still, and redraws several times faster.
@@ -44,41 +45,88 @@ class Plot:
 
     def __init__(
         self,
-        title: str,
-        xlabel: str,
-        ylabel: str,
+        title: str = "",
+        xlabel: str = "",
+        ylabel: str = "",
         caption: str = "",
         *,
         height: int = 280,
+        crop: bool = False,
         **settings: Any,
     ) -> None:
-        self.title, self.caption, self.height = title, caption, height
-        self.settings = {"xlabel": xlabel, "ylabel": ylabel, **settings}
-        self.calls: list[tuple[str, tuple[Any, ...], dict[str, Any]]] = []
+        self.title, self.caption, self.height, self.crop = title, caption, height, crop
+        self.settings = {"xlabel": xlabel, "ylabel": ylabel, **snapshot(settings)}
+        self.calls: list[Call] = []
         self.canvas = Canvas()
+        self._geometry: Geometry | None = None
 
     def __getattr__(self, method: str) -> Callable[..., Plot]:
-        if method not in DRAWING:
-            raise AttributeError(f"a Plot can draw with bars, {', '.join(DRAWING)}; not {method}")
+        check_method(method)
 
-        def record(*args: Any, **options: Any) -> Plot:
-            if color := color_of(options.get("label", "")):
-                options = options if {"c", "colors"} & set(options) else {"color": color} | options
-            self.calls.append((method, args, options))
+        def record(*args: Any, backdrop: bool = False, **options: Any) -> Plot:
+            name = method
+            if name in LOGARITHMIC and not any(key.startswith(_OF_SCALES) for key in options):
+                # As a setting, the scale keeps the given ticks and the quick redrawing.
+                name, self.settings = "plot", self.settings | LOGARITHMIC[name]
+            self.calls.append(recorded(name, args, options, backdrop))
             return self
 
         return record
 
+    def __copy__(self) -> Plot:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), calls=list(self.calls), settings=dict(self.settings))
+        return twin
+
     def bars(self, x: ArrayLike, heights: ArrayLike, *, width: float = 0.8, **options: Any) -> Plot:
         """Draw many bars of one colour as a single shape, which is far quicker than ``bar``."""
         edges = np.add.outer(np.ravel(x), np.array([-0.5, -0.5, 0.5, 0.5]) * width)
-        outline = np.outer(np.ravel(heights), [0, 1, 1, 0])
-        return self.fill(edges.ravel(), outline.ravel(), linewidth=0, **options)
+        tops = np.ravel(heights)[:, None]
+        outline = np.where([False, True, True, False] & ~np.isnan(tops), tops, 0)
+        return self.fill(edges.ravel(), outline.ravel(), **{"linewidth": 0} | options)
 
-    def render(self, width: int, *, exact: bool = False) -> Image.Image:
-        """Draw the plot `width` pixels wide."""
-        with _matplotlib:
-            return self.canvas.draw(self, width)
+    def render(self, width: int, scale: float = 1) -> Image.Image:
+        """Lay the plot out `width` pixels wide, and draw it `scale` times as large."""
+        image, self._geometry = self.canvas.draw(self, width, scale)
+        return image
+
+    def draw(self, axes: Axes, *, legend: bool = True) -> None:
+        """Draw the plot on matplotlib's `axes`, with a legend inside them if it has labels."""
+        dress(axes, self.settings)
+        _, data = replay(self.calls, axes)
+        outline = hold(axes, data, crop=self.crop)
+        if legend and not axes.get_legend() and axes.get_legend_handles_labels()[0]:
+            axes.legend(fontsize=LEGEND)
+        axes.apply_aspect()
+        mark(axes, outline)
+
+    def describe(self) -> str:
+        """Name the axes and the labelled data."""
+        names = [self.settings[name] for name in ("ylabel", "xlabel") if self.settings[name]]
+        given = [np.ravel(call.options.get("label") or []) for call in self.calls]
+        labels = dict.fromkeys(str(label) for label in itertools.chain(*given))
+        shown = ", ".join(label for label in labels if not label.startswith("_"))
+        subject = f"Plot of {' against '.join(names)}" if names else "Plot"
+        return f"{subject}: {shown}" if shown else subject
+
+    def box(self) -> tuple[float, float, float, float]:
+        """Return the axes' left, top, width and height, as fractions of the last image."""
+        return self._rendered().box
+
+    def to_picture(self, x: float, y: float) -> tuple[float, float]:
+        """Return where a point lies in the last image, as fractions from its top left."""
+        across, up = self._rendered().transform.transform((x, y))
+        return float(across), float(1 - up)
+
+    def to_data(self, fx: float, fy: float) -> tuple[float, float]:
+        """Return the point at fractions `fx` and `fy` from the top left of the last image."""
+        x, y = self._rendered().transform.inverted().transform((fx, 1 - fy))
+        return float(x), float(y)
+
+    def _rendered(self) -> Geometry:
+        if self._geometry is None:
+            raise RuntimeError("the plot has no layout until it is rendered")
+        return self._geometry
 
 
 def curves(
@@ -100,91 +148,4 @@ def curves(
     return plot
 
 
-class Canvas:
-    """A matplotlib figure that remembers its last background."""
-
-    def __init__(self) -> None:
-        self.settings = self.scene = ""
-        self.drawn: Sequence[Artist] = ()
-
-    def draw(self, plot: Plot, width: int) -> Image.Image:
-        """Return `plot` as an image."""
-        if (settings := repr((plot.settings, plot.height, width))) != self.settings:
-            self._new_axes(plot, width)
-        self.settings = ""  # if a drawing call fails, start afresh next time
-        axes = self.axes
-        for artist in self.drawn:
-            artist.remove()
-        axes.containers.clear()
-        axes.relim()
-        axes.set_prop_cycle(color=CYCLE)
-        fixtures = set(axes.get_children())
-        for method, args, options in plot.calls:
-            getattr(axes, method)(*args, **options)
-        self.drawn = [artist for artist in axes.get_children() if artist not in fixtures]
-        for artist in self.drawn:
-            artist.set_animated(True)  # leaves it out of the background
-
-        keys = [(m, o.get("label"), o.get("color")) for m, _, o in plot.calls if "label" in o]
-        surface: Any = axes.figure.canvas
-        if (scene := repr((settings, axes.axis(), keys))) != self.scene:
-            self._lay_out(plot, width)
-            self.background = surface.copy_from_bbox(axes.figure.bbox)
-        surface.restore_region(self.background)
-        for artist in sorted(self.drawn, key=lambda artist: artist.zorder):
-            axes.draw_artist(artist)
-        self.settings, self.scene = settings, scene
-        return Image.fromarray(np.asarray(surface.buffer_rgba())).convert("RGB")
-
-    def _new_axes(self, plot: Plot, width: int) -> None:
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
-        from matplotlib.figure import Figure
-
-        self.figure = Figure((width / 100, plot.height / 100), dpi=100, facecolor="white")
-        FigureCanvasAgg(self.figure)
-        self.axes = self.figure.add_subplot(axisbelow=True)
-        self.axes.spines[["top", "right"]].set_visible(False)
-        self.axes.grid(color="#E6E6E6", linewidth=0.7)
-        self.axes.tick_params(which="both", labelsize=8.5)
-        first = {
-            name: plot.settings[name] for name in ("xscale", "yscale") if name in plot.settings
-        }
-        self.axes.set(**first)  # a scale resets the ticks
-        self.axes.set(**{name: value for name, value in plot.settings.items() if name not in first})
-        for axis in (self.axes.xaxis, self.axes.yaxis):
-            if f"{axis.axis_name}ticks" in plot.settings:
-                axis.set_ticks([], minor=True)
-            axis.label.set_fontsize(9)
-        self.drawn, self.scene = (), ""
-
-    def _lay_out(self, plot: Plot, width: int) -> None:
-        """Put the legend below the axes, fit the margins to the labels, and draw."""
-        figure = self.figure
-        figure.legends.clear()
-        handles, labels = self.axes.get_legend_handles_labels()
-        below = 0.0
-        for columns in range(len(labels), 0, -1):
-            rows = -(-len(labels) // columns)
-            needed = sum(52 + 6.6 * max(map(len, part)) for part in np.array_split(labels, columns))
-            if needed <= width or columns == 1:
-                options: dict[str, Any] = {"fontsize": 8.5, "frameon": False, "borderaxespad": 0}
-                figure.legend(
-                    handles, labels, loc="lower center", ncols=columns, columnspacing=1.2, **options
-                )
-                below = 18 * rows + 4
-                break
-        height = plot.height + below
-        figure.set_size_inches((width + 0.5) / 100, (height + 0.5) / 100)
-        figure.subplots_adjust(60 / width, (44 + below) / height, 1 - 14 / width, 1 - 10 / height)
-        box = self.axes.yaxis.get_tightbbox()
-        if box and box.x0 < 2:  # long tick labels
-            figure.subplots_adjust(left=(62 - box.x0) / width)
-        images = self.axes.get_images()  # matplotlib draws images even when they are animated
-        for image in images:
-            image.set_visible(False)
-        figure.canvas.draw()
-        for image in images:
-            image.set_visible(True)
-
-
-_matplotlib = threading.Lock()  # JupyterLab may serve a slider while a cell is running
+_OF_SCALES = ("base", "subs", "nonpositive")  # the keywords that ``semilogy`` gives to the scale

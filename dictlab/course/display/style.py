@@ -7,6 +7,7 @@ from PIL import ImageFont
 
 PAGE = 840  # pixels: what JupyterLab leaves for output in a window 1280 wide
 GAP = 10
+DPI = 100  # pixels in one of matplotlib's inches
 
 # Hues from the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -44,10 +45,11 @@ def color_of(label: str) -> str | None:
     return COLORS[max(names, key=len)] if names else None
 
 
-@functools.cache
-def font(size: int, *, bold: bool = False) -> ImageFont.FreeTypeFont:
+@functools.lru_cache(maxsize=64)
+def font(size: float, *, bold: bool = False) -> ImageFont.FreeTypeFont:
     """Return matplotlib's own typeface, so that labels on pictures match those on plots."""
     from matplotlib import get_data_path  # slow to import, and not needed until text is drawn
 
     folder = Path(get_data_path(), "fonts", "ttf")
-    return ImageFont.truetype(folder / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"), size)
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    return ImageFont.truetype(folder / name, max(size, 1))
