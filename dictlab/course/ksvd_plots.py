@@ -32,7 +32,7 @@ def clusters(points: np.ndarray, vectors: np.ndarray, title: str, *, lines: bool
     for k, (vector, color) in enumerate(zip(vectors.T, CYCLE, strict=False)):
         plot.plot(*points[:, misfits.argmin(axis=0) == k], ".", color=color, markersize=4)
         if lines:
-            plot.plot(*np.outer(vector, [-6, 6]), color=color, linewidth=1)
+            plot.plot(*np.outer(vector, [-6, 6]), color=color, linewidth=1, backdrop=True)
         plot.plot(*vector, "o", color=color, markeredgecolor=BLACK, markersize=9, zorder=3)
     return plot
 
@@ -61,9 +61,10 @@ def recovery(distances: Sequence[np.ndarray]) -> list[Plot]:
         xlim=(-1, total),
         yscale="log",
         ylim=(1e-6, 1),
+        crop=True,  # without noise, a distance falls to rounding error
     )
     final.axhline(FOUND, color=GREY, linestyle="--")
-    final.plot(np.sort(distances[-1]).clip(1.3e-6), "o", color=color, markersize=4)
+    final.plot(np.sort(distances[-1]), "o", color=color, markersize=4)
     return [progress, final]
 
 

@@ -25,7 +25,7 @@ def ball_and_line(code: np.ndarray, degrees: float, exponent: float) -> Plot:
     title = f"The smallest code: ({code[0]:.3f}, {code[1]:.3f})"
     plot = Plot(title, "h₀", "h₁", xlim=(-2.4, 2.4), ylim=(-1.6, 1.6), aspect="equal")
     plot.fill(*ring, color=BLUE, alpha=0.3, label="the ball")
-    plot.plot(*line.T, color=BLACK, label="exact codes")
+    plot.plot(*line.T, color=BLACK, label="exact codes", backdrop=True)
     return plot.plot(*code, "o", color=COLORS["BPDN"], label="first touch")
 
 

@@ -85,7 +85,7 @@ def manifold(examples: np.ndarray, clean: np.ndarray, noisy: np.ndarray, count: 
     plot.settings |= {"xlim": (-3.2, 3.2), "ylim": (-1.3, 1.5)}
     plot.plot(*examples, ".", color="silver", label="Examples")
     plot.plot(*near, ".", label="Neighbours")
-    plot.plot(*(centre[:, None] + np.outer(along, [-8, 8])), color=COLORS["Neighbours"], lw=1)
+    plot.axline(centre, centre + along, color=COLORS["Neighbours"], linewidth=1)
     plot.plot(*np.column_stack([noisy, fit]), ":", color=GREY)
     plot.plot(*clean, "*", markersize=18, markerfacecolor="none", label="Clean", zorder=3)
     plot.plot(*noisy, "s", label="Noisy")
@@ -95,7 +95,8 @@ def manifold(examples: np.ndarray, clean: np.ndarray, noisy: np.ndarray, count: 
 def _penalty_axes(title: str, curves: list[np.ndarray]) -> Plot:
     """Return axes that show the bottom of every curve."""
     least = [np.nanmin(curve) for curve in curves]
-    return Plot(title, "Penalty λ", ERROR, xscale="log", ylim=(0.9 * min(least), 1.5 * max(least)))
+    bottoms = 0.9 * min(least), 1.5 * max(least)
+    return Plot(title, "Penalty λ", ERROR, crop=True, xscale="log", ylim=bottoms)
 
 
 def _size_axes(title: str, ylabel: str, factors: np.ndarray) -> Plot:

@@ -8,8 +8,9 @@ import numpy as np
 from .._core.files import make_writable_folder, replacing, write_csv
 from .._core.threads import map_batches
 from ..course import thesis_figures as panels
+from ..course.display.layout import Panels
 from ..course.display.pictures import Picture
-from ..course.display.stills import Panels, still
+from ..course.display.stills import still
 from ..experiments import thesis
 from ..experiments.thesis import LEVELS, METHODS, Results, Trial
 from ..experiments.thesis_tables import PRINTED, PRINTED_SPARSENESS

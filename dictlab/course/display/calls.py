@@ -5,10 +5,14 @@ from __future__ import annotations
 import copy
 import difflib
 import functools
+import itertools
 import re
 from collections.abc import Iterable, MappingView
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from .outlines import main_color
 from .style import color_of
 
 if TYPE_CHECKING:
@@ -36,6 +40,14 @@ INHERITED = {
 }
 # These are called for their result, or with the result of another call.
 WITH_RESULTS = ("get_", "inset_", "secondary_", "indicate_inset_zoom", "bar_label", "clabel")
+# These drop infinite data without a trace. For each, the names of its first arguments.
+DROPPING = {
+    "scatter": ("x", "y"),
+    "vlines": ("x", "ymin", "ymax"),
+    "hlines": ("y", "xmin", "xmax"),
+    "fill_between": ("x", "y1", "y2"),
+    "fill_betweenx": ("y", "x1", "x2"),
+}
 
 
 class Call(NamedTuple):
@@ -84,6 +96,9 @@ def replay(calls: Iterable[Call], axes: Axes) -> tuple[list[Artist], list[Artist
             scenery |= set(axes.get_children()) - before
         if method == "stem":
             scenery.add(result.baseline)
+        if method in DROPPING and not backdrop:
+            given = dict(zip(DROPPING[method], args, strict=False)) | options
+            _keep_infinities(axes, {n: given[n] for n in DROPPING[method] if n in given}, result)
     added = [artist for artist in axes.get_children() if artist not in fixtures]
     return added, [artist for artist in added if artist not in scenery]
 
@@ -111,6 +126,21 @@ def _methods() -> frozenset[str]:
     names = {*vars(Axes), *INHERITED, *(name for name in dir(Axes) if name.startswith("set_"))}
     public = {name for name in names if not name.startswith(("_", *WITH_RESULTS))}
     return frozenset(name for name in public if callable(getattr(Axes, name)))
+
+
+def _keep_infinities(axes: Axes, data: dict[str, Any], drawn: Artist) -> None:
+    """Add the infinite points of `data` to the axes. They are not drawn, but they get marked."""
+    from matplotlib.lines import Line2D
+
+    arrays = {name: np.ravel(values) for name, values in data.items()}
+    if not any(part.dtype.kind == "f" and np.isinf(part).any() for part in arrays.values()):
+        return
+    across = [axes.convert_xunits(part) for name, part in arrays.items() if name[0] == "x"]
+    up = [axes.convert_yunits(part) for name, part in arrays.items() if name[0] == "y"]
+    for pair in itertools.product(across, up):
+        points = np.array(np.broadcast_arrays(*pair), float)
+        x, y = points[:, np.isinf(points).any(axis=0)]
+        axes.add_artist(Line2D(x, y, linestyle="", color=main_color(drawn)))
 
 
 def _has_color(args: tuple[Any, ...], options: dict[str, Any]) -> bool:

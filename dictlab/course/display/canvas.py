@@ -49,6 +49,7 @@ class Canvas:
         self.settings: object = None  # what the axes were made for
         self.scene: object = None  # what the background shows
         self.drawn: list[Artist] = []
+        self.fonts: list[Any] = []  # the labels' sizes, before any shrank to fit
 
     def draw(self, plot: Plot, width: int, scale: float) -> tuple[Image.Image, Geometry]:
         """Return `plot` as an image, with the place of its axes."""
@@ -84,12 +85,13 @@ class Canvas:
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
 
-        self.figure = Figure(dpi=DPI, facecolor="white", layout="none")
+        self.figure = Figure(dpi=DPI, facecolor="white")
+        self.figure.set_layout_engine("none")
         self.surface = FigureCanvasAgg(self.figure)
         self.axes = axes = self.figure.add_subplot()
         dress(axes, plot.settings)
-        self.across = {"auto": axes.get_autoscalex_on()}, axes.get_xlim()
-        self.up = {"auto": axes.get_autoscaley_on()}, axes.get_ylim()
+        self.limits = axes.get_xlim(), axes.get_ylim()
+        self.automatic = axes.get_autoscalex_on(), axes.get_autoscaley_on()
         self.aspect = axes.get_aspect()
         self.drawn, self.scene, self.fonts = [], None, []
 
@@ -101,8 +103,8 @@ class Canvas:
         axes.containers.clear()
         axes.relim()
         axes.autoscale_view(tight=False, scalex=False, scaley=False)
-        axes.set_xlim(self.across[1], emit=False, **self.across[0])
-        axes.set_ylim(self.up[1], emit=False, **self.up[0])
+        axes.set_xlim(self.limits[0], emit=False, auto=self.automatic[0])
+        axes.set_ylim(self.limits[1], emit=False, auto=self.automatic[1])
         axes.set_aspect(self.aspect)
         axes.set_prop_cycle(color=CYCLE)
 
@@ -156,9 +158,10 @@ class Canvas:
         self.background = self.surface.copy_from_bbox(figure.bbox)
         self.room = 0, below * scale, width * scale, height * scale
         box = axes.get_position()
+        to_fractions: Any = axes.transData + figure.transFigure.inverted()
         self.geometry = Geometry(
             (float(box.x0), float(1 - box.y1), float(box.width), float(box.height)),
-            axes.transData.frozen() + figure.transFigure.inverted().frozen(),
+            to_fractions.frozen(),
         )
 
     def _painted(self) -> Image.Image:

@@ -99,7 +99,8 @@ def as_panel(item: object) -> Panel | None:
     from matplotlib.axes import Axes
     from matplotlib.figure import FigureBase
 
-    parts = list(item.flat) if isinstance(item, np.ndarray) and item.dtype == object else [item]
+    several = isinstance(item, np.ndarray) and item.dtype == object
+    parts: list[Any] = list(np.asarray(item).flat) if several else [item]
     if not all(isinstance(part, Axes | FigureBase) for part in parts):
         return None
     figures = {part.figure.figure for part in parts}  # past any subfigure

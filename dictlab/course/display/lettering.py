@@ -37,7 +37,7 @@ def set_type(axes: Axes, texts: Iterable[Text], width: float, height: float) -> 
     """Make `axes` a bare sheet of `width` by `height` pixels, and write on it."""
     axes.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
     axes.set_axis_off()
-    points = min(axes.bbox.size / (width, height)) * 72 / axes.figure.dpi
+    points = min(axes.bbox.width / width, axes.bbox.height / height) * 72 / axes.figure.dpi
     for text, x, y, size, bold, color, align in texts:
         axes.text(x, y, text, size=size * points, color=color, ha=align, va="baseline").set(
             family="DejaVu Sans",

@@ -106,7 +106,7 @@ class Mosaic(Panel):
         """Draw the grid on matplotlib's `axes`."""
         from matplotlib.patches import Rectangle
 
-        width, height = axes.bbox.size * DPI / axes.figure.dpi
+        width, height = np.array(axes.bbox.size) * DPI / axes.figure.dpi
         grid = self._grid(side := round(width))
         if grid.height > height + 1:  # lay it out for the width that it will really get
             grid = self._grid(side := max(60, round(width * height / grid.height)))

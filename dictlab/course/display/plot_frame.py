@@ -1,6 +1,6 @@
 """What surrounds a plot's data: the look of the axes, the legend and the margins.
 
-Sizes are in pixels at `DPI`, at which a figure must be while it is laid out.
+Sizes are in pixels at `style.DPI`, at which a figure must be while it is laid out.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .style import CYCLE, DPI
+from .style import CYCLE
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 TICKS, LEGEND, LABELS = 8.5, 8.5, 9  # points
 MARGINS = (60, 44, 14, 10)  # left, bottom, right, top: enough for most plots, so that they line up
 CLEARANCE = 2  # between the outermost ink and the edge
+STRETCH = 1.12  # type is fitted to the pixels, so a line may be this much longer at another scale
 
 
 def dress(axes: Axes, settings: Mapping[str, Any]) -> None:
@@ -56,7 +57,7 @@ def legend_below(axes: Axes, width: float) -> tuple[Legend | None, int]:
             handles, labels, loc="lower center", ncols=columns, fontsize=size, **look
         )
         extent = legend.get_window_extent()
-        if extent.width <= width or (columns, size) == shapes[-1]:
+        if STRETCH * extent.width <= width or (columns, size) == shapes[-1]:
             break
         legend.remove()
     return legend, math.ceil(extent.height)
@@ -94,7 +95,7 @@ def fit(
         _shrink_labels(axes, room)
         ink = axes.get_tightbbox(bbox_extra_artists=others) or axes.bbox
         lack = np.ceil(inwards * (room - ink.extents) + CLEARANCE).clip(0)
-        wider = margins + lack
+        wider = margins + np.ceil(STRETCH * lack) + 2 * (lack > 0)
         wider *= np.tile(np.minimum(1, 0.8 * sides[:2] / (wider[:2] + wider[2:])), 2)
         if not lack.any():
             break
@@ -104,11 +105,8 @@ def fit(
 def _shrink_labels(axes: Axes, room: np.ndarray) -> None:
     """Make the type smaller for a centred label that no margin could make room for."""
     centre = axes.bbox.get_points().mean(axis=0)
-    lengths = 2 * (np.minimum(centre - room[:2], room[2:] - centre) - CLEARANCE)
+    lengths = 2 * (np.minimum(centre - room[:2], room[2:] - centre) - CLEARANCE) / STRETCH
     for label, along in ((axes.xaxis.label, 0), (axes.yaxis.label, 1), (axes.title, 0)):
-        while label.get_window_extent().size[along] > lengths[along] and _pixels(label) > 4:
-            label.set_fontsize(0.93 * float(label.get_fontsize()))
-
-
-def _pixels(label: Any) -> float:
-    return label.get_fontsize() * DPI / 72
+        size = float(label.get_fontsize())
+        while label.get_window_extent().size[along] > lengths[along] and size > 3:
+            label.set_fontsize(size := 0.93 * size)

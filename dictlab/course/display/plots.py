@@ -93,7 +93,9 @@ class Plot(Panel):
     def draw(self, axes: Axes, *, legend: bool = True) -> None:
         """Draw the plot on matplotlib's `axes`, with a legend inside them if it has labels."""
         dress(axes, self.settings)
-        _, data = replay(self.calls, axes)
+        added, data = replay(self.calls, axes)
+        for artist in added:  # an image would lie under the grid
+            artist.set_zorder(max(artist.zorder, axes.xaxis.zorder + 0.1))
         outline = hold(axes, data, crop=self.crop)
         if legend and not axes.get_legend() and axes.get_legend_handles_labels()[0]:
             axes.legend(fontsize=LEGEND)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import io
 import numbers
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..._core.files import replacing
-from .canvas import MATPLOTLIB
+from .canvas import MATPLOTLIB, Canvas
 from .figures import Drawing
 from .layout import Closeup, Panels, Rows
 from .lettering import set_type, wrapped
+from .panels import Panel
 from .pictures import Picture
 from .plot_frame import fit, legend_below, unclipped
 from .plots import Plot
@@ -71,9 +73,18 @@ def figure_bytes(rows: Rows, format: str, width: int | None = None, heading: str
     width = WIDTH if width is None else width
     if not isinstance(width, numbers.Integral) or not NARROWEST <= width <= WIDEST:
         raise ValueError(f"width must be {NARROWEST} to {WIDEST:,} whole pixels, got {width!r}")
+    rows = [list(map(_detached, row)) for row in rows]
     return (
         _pixels(rows, int(width), heading) if format == "png" else _vectors(rows, format, heading)
     )
+
+
+def _detached(panel: Panel) -> Panel:
+    """Give a plot a canvas of its own: an explorer may still need the old one, and its layout."""
+    if isinstance(panel, Plot):
+        panel = copy.copy(panel)
+        panel.canvas = Canvas()
+    return panel
 
 
 def _pixels(rows: Rows, width: int, heading: str) -> bytes:
@@ -107,7 +118,8 @@ def _page(sheet: Sheet) -> Figure:
     from matplotlib.patches import Rectangle
 
     across, down = sheet.width, sheet.height
-    figure = Figure((across / DPI, down / DPI), dpi=DPI, facecolor="white", layout="none")
+    figure = Figure((across / DPI, down / DPI), dpi=DPI, facecolor="white")
+    figure.set_layout_engine("none")
     FigureCanvasAgg(figure)
     lettering = figure.add_axes((0, 0, 1, 1), zorder=1)
     set_type(lettering, sheet.texts, across, down)
