@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -93,6 +94,8 @@ def _lab(args: argparse.Namespace) -> None:
     else:
         _copy(args)
         lessons = masters()
+    if version("ipywidgets").startswith("7."):  # admitted for the sake of Colab
+        print('JupyterLab may show no controls with ipywidgets 7: pip install "ipywidgets>=8"')
     page = f"/lab/tree/{quote(lessons[0].name)}" if lessons else "/lab"
     os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")  # this environment's kernel comes first
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -114,6 +117,8 @@ def _lab(args: argparse.Namespace) -> None:
 def _check(args: argparse.Namespace) -> int:
     from .teaching.marking import report
 
+    # Or ipykernel 6.17, on being imported, warns about a debugger that nobody is using.
+    os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")
     return report(args.notebooks, time_limit=args.timeout, as_csv=args.csv)
 
 

@@ -57,7 +57,10 @@ def lab(folder, *options, python=sys.executable):
             yield process, address
         finally:
             process.send_signal(signal.SIGTERM)
-            process.wait(60)
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
 
 
 def wait_for_port(port):

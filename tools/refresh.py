@@ -8,10 +8,10 @@ from pathlib import Path
 
 import nbformat
 
+from dictlab.course.display.board import WIDGET
 from dictlab.teaching.running import client_for
 
 KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
-WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def refresh(path: Path) -> None:
@@ -23,8 +23,8 @@ def refresh(path: Path) -> None:
     lesson = {"dictlab": {"lesson": int(path.name[:2])}} if path.name[:2].isdigit() else {}
     notebook.metadata = {**lesson, "kernelspec": KERNEL, "language_info": {"name": "python"}}
     for cell in notebook.cells:
-        for output in cell.get("outputs", ()):
-            output.get("data", {}).pop(WIDGET, None)
+        if cell.cell_type == "code":
+            cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {})]
     nbformat.write(notebook, path)
     print(f"{path.name}: {time.perf_counter() - start:.0f} s, {path.stat().st_size // 1000} kB")
 

@@ -11,10 +11,14 @@ from .display.controls import toggle as toggle
 from .display.explorer import explore as explore
 from .display.mosaics import mosaic as mosaic
 from .display.pictures import Picture as Picture
+from .display.pictures import Wipe as Wipe
 from .display.pictures import scored as scored
 from .display.plots import Plot as Plot
 from .display.plots import curves as curves
+from .display.saving import save_figure as save_figure
 from .display.stills import show as show
 from .display.style import COLORS as COLORS
 from .display.tables import Scoreboard as Scoreboard
 from .display.tables import table as table
+from .display.touch import brush as brush
+from .display.touch import point as point

@@ -40,7 +40,7 @@ def descent(
     rings = np.array([radii * np.cos(turn), radii * np.sin(turn)]).reshape(2, -1)
     contours = np.linalg.solve(atoms, signal)[:, None] + np.linalg.inv(atoms) @ rings
     # Both kinds of plot crop: a path may diverge, or come within rounding error of the minimum.
-    falls = Plot("", "Step", "F − minimum", height=190, crop=True, yscale="log", ylim=(1e-8, 10))
+    falls = Plot("", "Step", "F − minimum", height=190, crop=True, yscale="log", ylim=(1e-8, 100))
     falls.settings |= {"xlim": (0, 30), "yticks": [1e-8, 1e-4, 1]}
     forbidden = [-2, 0, 0, 4, 4, -2], [4, 4, 0, 0, -2, -2]
     planes = []
@@ -51,5 +51,6 @@ def descent(
         plane.plot(*path.T, ".-", color=RULES[rule], linewidth=1)
         planes.append(plane.plot(*best, "k*", markersize=9))
         values = np.sum((np.vstack([path, best]) @ atoms.T - signal) ** 2, axis=1) / 2
-        falls.plot(values[:-1] - values[-1], line, color=RULES[rule], label=rule)
+        gaps = np.round(values[:-1] - values[-1], 14)  # rounding errors have either sign
+        falls.plot(gaps, line, color=RULES[rule], label=rule)
     return [planes, [falls]]

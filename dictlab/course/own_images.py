@@ -15,12 +15,13 @@ from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
-from IPython.display import display
 from numpy.typing import ArrayLike
 
 from .._core.checks import real_number
 from .._core.files import bundled, replacing
 from ..images import image_shape, load_image, save_image
+from .display.board import Board
+from .display.cells import close_widget, made_here, succeed_earlier_runs
 from .display.controls import toggle
 from .display.style import GREEN, GREY, VERMILION
 
@@ -102,6 +103,7 @@ class ImagePicker(widgets.VBox, widgets.ValueWidget):
         self.upload.observe(self._upload_failed, "error")
         self.path.observe(self._typed, "value")
         self.path.on_msg(self._typed)  # its one message is Enter, sent even if the text is the same
+        made_here(self)
 
     def _uploaded(self, change: Any) -> None:
         if change.new:
@@ -140,20 +142,28 @@ class SaveButton:
     name : str
         The name suggested. One that ends in ``.npy`` stores `array` exactly, for ``np.load``;
         any other is for `save_image`.
-    array : array_like
+    array : array_like or function
         If this is a variable of the notebook, a press saves what that variable holds by then.
+        A function is called at each press, and returns the array.
     """
 
-    def __init__(self, name: str, array: ArrayLike) -> None:
+    def __init__(self, name: str, array: ArrayLike | Callable[[], ArrayLike]) -> None:
         here = inspect.currentframe()
-        self._latest = _following(array, here and here.f_back)
+        self._latest = array if callable(array) else _following(array, here and here.f_back)
         self._written: tuple[object, ...] = ()
         self.name, self.replace = widgets.Text(name), toggle("Replace an existing file")
-        self.replace.indent = False
-        self.button, self.message = widgets.Button(description="Save"), widgets.HTML()
+        self.replace.indent, self.replace.layout.width = False, "auto"
+        self.button = widgets.Button(description="Save")
+        self.message = widgets.HTML(layout={"width": "100%"})
         self.button.on_click(self._clicked)
-        row = widgets.HBox([self.name, self.button, self.replace])
-        self.widget = widgets.VBox([row, self.message])
+        self.controls: dict[str, Any] = {}  # none that an explorer could share
+        self.board = Board([self.name, self.button, self.replace, self.message])
+        succeed_earlier_runs(self)
+
+    def close(self) -> None:
+        """Leave the page, and let go of the array."""
+        close_widget(self.board.page)
+        self._latest = list
 
     def _clicked(self, _: widgets.Button) -> None:
         self.message.value = _notice("Saving…", GREY)
@@ -182,9 +192,7 @@ class SaveButton:
         return path
 
     def _ipython_display_(self) -> None:
-        hint = {"text/plain": "Run the lesson up to this cell to get a button that saves."}
-        view = {"application/vnd.jupyter.widget-view+json": self.widget.get_view_spec()}
-        display(view | hint, raw=True)
+        self.board.show()
 
 
 def _sent(files: Any) -> Photo:

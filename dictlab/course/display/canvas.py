@@ -69,7 +69,7 @@ class Canvas:
             plain = not (axes.xaxis.have_units() or axes.yaxis.have_units())
             plain &= only_adds and axes.get_adjustable() == "box"
             size = width, plot.height, scale
-            scene = size, axes.axis(), axes.get_aspect(), self._legend_look(plot)
+            scene = size, self._view(), self._legend_look(plot)
             if not plain or scene != self.scene:
                 self._lay_out(*size, others=())
             self.scene = scene
@@ -90,10 +90,13 @@ class Canvas:
         self.surface = FigureCanvasAgg(self.figure)
         self.axes = axes = self.figure.add_subplot()
         dress(axes, plot.settings)
-        self.limits = axes.get_xlim(), axes.get_ylim()
-        self.automatic = axes.get_autoscalex_on(), axes.get_autoscaley_on()
-        self.aspect = axes.get_aspect()
+        self.first_view = self._view()
         self.drawn, self.scene, self.fonts = [], None, []
+
+    def _view(self) -> tuple[Any, ...]:
+        axes = self.axes
+        automatic = axes.get_autoscalex_on(), axes.get_autoscaley_on()
+        return axes.get_xlim(), axes.get_ylim(), *automatic, axes.get_aspect()
 
     def _clear(self) -> None:
         """Put the axes back as `_new_axes` left them."""
@@ -103,9 +106,11 @@ class Canvas:
         axes.containers.clear()
         axes.relim()
         axes.autoscale_view(tight=False, scalex=False, scaley=False)
-        axes.set_xlim(self.limits[0], emit=False, auto=self.automatic[0])
-        axes.set_ylim(self.limits[1], emit=False, auto=self.automatic[1])
-        axes.set_aspect(self.aspect)
+        if self._view() != self.first_view:
+            xlim, ylim, auto_x, auto_y, aspect = self.first_view
+            axes.set_xlim(xlim, auto=auto_x)
+            axes.set_ylim(ylim, auto=auto_y)
+            axes.set_aspect(aspect)
         axes.set_prop_cycle(color=CYCLE)
 
     def _legend_look(self, plot: Plot) -> object:

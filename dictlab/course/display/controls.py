@@ -1,9 +1,14 @@
 """The controls of an explorer: ordinary ipywidgets with room for their labels."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import ipywidgets as widgets
+import numpy as np
+
+from .cells import made_here
+from .touch import Tool
 
 
 def slider(
@@ -28,16 +33,19 @@ def slider(
     if len(steps) == 1:
         options = [(f"{option:{format or 'g'}}", option) for option in steps[0]]
         start = options[0][1] if value is None else value
-        return widgets.SelectionSlider(options=options, value=start, **_labelled(label))
-    low, high, *step = steps
+        return _control(widgets.SelectionSlider, label, options=options, value=start)
+    low, high, *given = steps
     whole = all(isinstance(number, int) for number in steps)
-    return (widgets.IntSlider if whole else widgets.FloatSlider)(
-        low if value is None else value,
+    step = given[0] if given else 1 if whole else (high - low) / 100
+    decimals = max(2, *map(_decimals, (low, step)))  # so that every step reads differently
+    return _control(
+        widgets.IntSlider if whole else widgets.FloatSlider,
+        label,
+        value=low if value is None else value,
         min=low,
         max=high,
-        step=step[0] if step else 1 if whole else (high - low) / 100,
-        readout_format=format or ("d" if whole else ".2f"),
-        **_labelled(label),
+        step=step,
+        readout_format=format or ("d" if whole else f".{decimals}f"),
     )
 
 
@@ -45,32 +53,81 @@ def choice(label: str, options: Iterable[Any], *, value: Any = None) -> widgets.
     """Return a drop-down list of names or numbers. A dict offers its keys."""
     options = list(options)
     start = options[0] if value is None else value
-    menu = widgets.Dropdown(options=options, value=start, **_labelled(label))
+    menu = _control(widgets.Dropdown, label, options=options, value=start)
     if max(len(str(option)) for option in options) > 32:
-        menu.layout.width = "520px"
+        menu.layout.width = "40em"
     return menu
 
 
 def toggle(label: str, *, value: bool = False) -> widgets.Widget:
     """Return a check box."""
-    return widgets.Checkbox(value, **_labelled(label))
+    return _control(widgets.Checkbox, label, value=value)
 
 
 def reading(control: Any) -> str:
-    """Return a control's label and value as text."""
-    if isinstance(control, widgets.SelectionSlider | widgets.Dropdown):
-        option = control.options[control.index]
-        return f"{control.description}: {option[0] if isinstance(option, tuple) else option}"
-    if hasattr(control, "readout_format"):
-        return f"{control.description}: {control.value:{control.readout_format}}"
-    if isinstance(control, widgets.Checkbox):
-        return f"{control.description}: {'on' if control.value else 'off'}"
-    return ""
+    """Return a control's label and value as text, or nothing if it has no such reading."""
+    if isinstance(control, Tool):
+        text = control.reading()
+    elif hasattr(control, "label"):
+        text = " – ".join(map(str, np.ravel(control.label)))
+    elif hasattr(control, "readout_format"):
+        text = " – ".join(f"{n:{control.readout_format}}" for n in np.ravel(control.value))
+    elif isinstance(control, widgets.Checkbox):
+        text = "on" if control.value else "off"
+    else:
+        return ""
+    return f"{control.description}: {text}"
 
 
-def _labelled(label: str) -> dict[str, Any]:
-    return {
-        "description": label,
-        "style": {"description_width": "132px"},
-        "layout": {"width": "400px", "max_width": "98%"},
-    }
+def type_into(slider: Any, text: str) -> None:
+    """Set a slider to the nearest that it has to what was typed into its box.
+
+    A comma may stand for the decimal point. Where the box shows a percentage, 50%, 50 and 0.5 are
+    the same.
+    """
+    trait = "index" if hasattr(slider, "options") else "value"
+    both_ends = isinstance(getattr(slider, trait), tuple)
+    parts = re.split(r"–|(?<=[\d%])\s*-", text) if both_ends else [text]
+    if len(parts) != 1 + both_ends:
+        raise ValueError(f"{slider.description} needs two numbers, as in 2 – 5")
+    settings = sorted(_setting(slider, part.strip()) for part in parts)
+    setattr(slider, trait, tuple(settings) if both_ends else settings[0])
+
+
+def _setting(slider: Any, text: str) -> float:
+    """Return the index of the nearest option, or the nearest value of a range."""
+    if hasattr(slider, "options"):
+        options = slider.options.items() if isinstance(slider.options, dict) else slider.options
+        labels = [str(option[0] if isinstance(option, tuple) else option) for option in options]
+        if text in labels:
+            return labels.index(text)
+        return int(
+            np.abs([_number(slider, each) - _number(slider, text) for each in labels]).argmin()
+        )
+    number = _number(slider, text)
+    if hasattr(slider, "base"):  # a logarithmic slider keeps to its range by itself
+        return number
+    last = np.floor((slider.max - slider.min) / slider.step + 1e-9)
+    steps = round(np.clip((number - slider.min) / slider.step, 0, last))
+    return round(slider.min + steps * slider.step, 12)
+
+
+def _number(slider: Any, text: str) -> float:
+    digits = re.sub(r"[\s%]", "", text).replace("−", "-")
+    thousands = re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", digits)
+    digits = digits.replace(",", "" if thousands else ".")
+    if not re.fullmatch(r"(?i)[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", digits):
+        raise ValueError(f"{slider.description} has no setting “{text}”")
+    number = float(digits)
+    percent = "%" in text or (reading(slider).endswith("%") and abs(number) >= 1)
+    return number / 100 if percent else number
+
+
+def _decimals(number: float) -> int:
+    digits = np.format_float_positional(float(number), precision=3, fractional=False, trim=".")
+    return len(digits.partition(".")[2])
+
+
+def _control(kind: Any, label: str, **traits: Any) -> Any:
+    style, layout = {"description_width": "10.2em"}, {"width": "31em", "max_width": "98%"}
+    return made_here(kind(description=label, style=style, layout=layout, **traits))

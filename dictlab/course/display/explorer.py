@@ -1,33 +1,39 @@
 """Explorers: controls above panels that follow them."""
 
-import gc
+from __future__ import annotations
+
+import copy
 import traceback
-from collections.abc import Callable
-from html import escape
-from importlib.resources import files
-from types import FunctionType
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
-from IPython import get_ipython
-from IPython.display import display
+import numpy as np
 
-from .controls import reading, slider
-from .pictures import Picture
-from .plots import Canvas, Plot
-from .stills import (
+from ..._core.checks import real_number
+from .board import Board
+from .cells import pinned, succeed_earlier_runs
+from .controls import reading, type_into
+from .frames import Framer, is_large
+from .layout import (
     Closeup,
-    Panel,
     Panels,
     Rows,
     as_rows,
     closeup_place,
+    magnifiable,
     panel_width,
-    png,
-    show,
     with_closeups,
 )
+from .pictures import Wipe
+from .saving import figure_bytes, save_figure
+from .stills import display_still, png
 from .style import PAGE
+from .touch import Tool
+
+INTERRUPTED = "Interrupted. The controls are back at the settings of these panels."
 
 
 def explore(
@@ -36,189 +42,258 @@ def explore(
     *,
     closeup: Closeup = False,
     live: bool = True,
-    **controls: widgets.Widget,
-) -> "Explorer":
+    **controls: widgets.Widget | Tool,
+) -> Explorer:
     """Redraw the panels that `view` returns whenever a control moves. End a cell with this call.
 
     Parameters
     ----------
     view : function
-        Takes each control's value by keyword. Returns a panel, a list of panels, or a list of
-        such rows. It goes on seeing the notebook's variables as they are now, whatever later
-        cells assign to the same names.
+        Takes each control's value by keyword. Returns a panel or a matplotlib figure, a list of
+        them, or a list of such rows. It goes on seeing the notebook's variables as they are now,
+        whatever later cells assign to the same names.
     closeup : bool, (x, y) or (x, y, side)
-        Add a magnified square below each picture, and two sliders that move it.
+        Add a magnified square below each picture, which one can drag and resize.
     live : bool
-        Redraw while a slider is dragged. If False, redraw when it is let go.
+        Redraw while a slider or a point is dragged. If False, redraw when it is let go.
     **controls
-        Made by `slider`, `choice` and `toggle`, or any other widgets that have a value.
+        Made by `slider`, `choice`, `toggle`, `point` and `brush`, or any widgets that have a value.
     """
-    explorer = Explorer(_pinned(view), controls, closeup, live)
-    _succeed_earlier_runs(explorer)
+    __tracebackhide__ = True  # IPython then goes straight from the cell to the view
+    explorer = Explorer(pinned(view), controls, closeup, live)
+    succeed_earlier_runs(explorer)
     return explorer
 
 
+class ViewError(TypeError):
+    """A view does not fit its controls, or returns something that is not a panel."""
+
+    def _render_traceback_(self) -> list[str]:  # no line that IPython could show is at fault
+        return [f"{type(self).__name__}: {self}"]
+
+
 class Explorer:
-    """The widget that `explore` returns.
+    """What `explore` returns.
 
     Attributes
     ----------
     controls : dict
-        The widgets, by the names of the view's arguments.
+        The controls, by the names of the view's arguments. Set their `value` to move them.
+    rows : list of lists of panels
+        What the view returned last.
     error : Exception or None
-        What the view raised at the current settings. It is shown in place of the panels.
+        What the view raised at the current settings. It is shown over the faded panels.
     """
 
     def __init__(
         self, view: Callable[..., Panels], controls: dict[str, Any], closeup: Closeup, live: bool
     ) -> None:
+        __tracebackhide__ = True
+        for name, control in controls.items():
+            if not (isinstance(control, widgets.Widget | Tool) and control.has_trait("value")):
+                raise ViewError(
+                    f"{name} must be a control such as slider(...), got {control!r:.40}"
+                )
         self.view, self.controls, self.live = view, controls, live
-        self.error: Exception | None = None
         self.rows: Rows = []
-        self.cards: list[list[_Card]] = []
-        self.lens: list[Any] = []
-        if closeup:
-            x, y, self.side = closeup_place(closeup)
-            self.lens = [
-                slider(f"Close-up {direction}", 0.0, 1.0, 0.01, value=start, format=".0%")
-                for direction, start in (("across", x), ("down", y))
-            ]
-        for control in controls.values():
+        self.error: Exception | None = None
+        self._tools = {name: tool for name, tool in controls.items() if isinstance(tool, Tool)}
+        self._widgets = [control for control in controls.values() if not isinstance(control, Tool)]
+        self._magnifies, self._framer = bool(closeup), Framer()
+        self._held = self._moved = False
+        place = closeup_place(closeup or True)
+
+        self._compute()  # a failure at the start is the cell's own error
+        frame = self._frame(place, scale=1)
+        self._drawn = self._settings()
+        self.board = Board(self._widgets)
+        self.board.closeup = list(place)
+        self.board.put(*frame)
+        self._settle()
+
+        for control in dict.fromkeys(controls.values()):
             if control.has_trait("continuous_update") and not live:
                 control.continuous_update = False
-        for control in self._observed():
-            control.observe(self._changed, "value")
-        self.message = widgets.HTML().add_class("dictlab-error")
-        self.board = widgets.VBox()
-        groups = (list(controls.values()), self.lens)
-        bars = [widgets.Box(group, layout={"flex_flow": "row wrap"}) for group in groups]
-        self.widget = widgets.VBox([*bars, self.message, self.board]).add_class("dictlab-explorer")
-        self._compute()  # a failure at the start is the cell's own error
-        self._draw()
+            control.observe(self._control_moved, _leading_trait(control))
+        self.board.observe(self._board_changed, ["closeup", "scale"])
+        self.board.on_msg(self._received)
+
+    @property
+    def closeup(self) -> tuple[float, float, int] | None:
+        """The close-up's x and y, from 0 to 1, and its side in pixels. Set it to move it."""
+        return tuple(self.board.closeup) if self._magnifies else None
+
+    @closeup.setter
+    def closeup(self, place: Closeup) -> None:
+        self._magnifies = bool(place)
+        with self._as_one_move():
+            self.board.closeup = list(closeup_place(place or True))
+        self._update(compute=False)
+
+    @property
+    def wipe(self) -> float:
+        """Where the line of a `Wipe` stands, from 0 to 1. Set it to move it."""
+        return self.board.wipe
+
+    @wipe.setter
+    def wipe(self, position: float) -> None:
+        self.board.wipe = real_number("wipe", position, 0, 1)
+
+    def save(self, path: str | Path, *, width: int | None = None) -> None:
+        """Write the panels and the controls' readings to a file: see `save_figure`."""
+        save_figure(path, *self._shown(), width=width, heading=self._heading())
 
     def frame(self) -> list[tuple[str, bytes, str]]:
         """Return the title, PNG and caption of each panel as it is shown now."""
-        cards = [card for row in self.cards for card in row]
-        return [(c.title.value, bytes(c.image.value), c.caption.value) for c in cards]
+        return [
+            (panel.title, png(panel.render(panel_width(row, PAGE)), effort=0), panel.caption)
+            for row in self._shown()
+            for panel in row
+        ]
 
     def close(self) -> None:
-        """Stop following the controls, and let go of the view's variables and pictures."""
-        for control in self._observed():
-            control.unobserve(self._changed, "value")
-        for card in (card for row in self.cards for card in row):
-            card.image.value = b""
-        self.widget.close()
-        self.view, self.rows, self.cards, self.error = list, [], [], None
+        """Leave the page, and let go of the controls, the view's variables and the pictures."""
+        for control in dict.fromkeys(self.controls.values()):
+            control.unobserve(self._control_moved, _leading_trait(control))
+        self.board.put({"rows": [], "tools": {}}, [])
+        self.board.take_down()
+        self.view, self.rows, self.error, self._framer = list, [], None, Framer()
+        self.controls, self._tools, self._widgets, self._drawn = {}, {}, [], {}
 
-    def _observed(self) -> set[Any]:
-        return {*self.controls.values(), *self.lens}
-
-    def _changed(self, change: Any) -> None:
-        self._update(compute=change.owner not in self.lens or self.error is not None)
-
-    def _update(self, *, compute: bool) -> None:
-        try:
-            if compute:
-                self._compute()
-            self._draw()
-        except Exception as error:  # ipywidgets would only log it
-            self.error = error
-            self.message.value = f"<pre>{escape(_report(error))}</pre>"
-        else:
-            self.error, self.message.value = None, ""
-        self.board.layout.visibility = "hidden" if self.error else None
+    def _settings(self) -> dict[str, Any]:
+        return {name: control.value for name, control in self.controls.items()}
 
     def _compute(self) -> None:
-        self.rows = as_rows(self.view(**{name: c.value for name, c in self.controls.items()}))
+        """Run the view; and again if its panels have no room for a point where it was."""
+        __tracebackhide__ = True
+        for _ in range(2):
+            settings = self._settings()
+            returned = self.view(**settings)
+            if returned is None:
+                raise ViewError("the view returned nothing: end it with `return` and its panels")
+            try:
+                rows = as_rows(returned)
+                places = [(panel, panel_width(row, PAGE)) for row in rows for panel in row]
+                for tool in self._tools.values():
+                    tool.attach(*places[tool.index_in([panel for panel, _ in places])])
+            except (TypeError, ValueError) as error:
+                raise ViewError(str(error)) from None
+            self.rows = rows
+            if all(np.array_equal(settings[name], t.value) for name, t in self._tools.items()):
+                break
+
+    def _frame(self, closeup: Any, scale: float) -> tuple[dict[str, Any], list[bytes]]:
+        lens = closeup if self._magnifies else None
+        frame, blobs = self._framer.frame(self.rows, self._tools, lens, scale)
+        return frame | {"live": self.live}, blobs
+
+    def _update(self, *, compute: bool) -> None:
+        """Bring the panels to the controls or, if that is interrupted, the controls back."""
+        if self.error and not compute:
+            return
+        rows, notice = self.rows, {}
+        with self.board.hold_sync(), self._as_one_move():
+            try:
+                if compute:
+                    self._compute()
+                self.board.put(*self._frame(self.board.closeup, self.board.scale))
+                self._drawn, self.error = self._settings(), None
+            except Exception as error:  # ipywidgets would only log it
+                self.error, notice = error, {"text": _report(error), "void": True}
+            except KeyboardInterrupt:
+                self.rows, self.error, notice = rows, None, {"text": INTERRUPTED}
+                for name, value in self._drawn.items():
+                    self.controls[name].value = value
+            self.board.notice = notice
+            self._settle()
+
+    def _settle(self) -> None:
+        traits = {control: _leading_trait(control) for control in self._widgets}
+        self.board.settled = {
+            control.model_id: [trait, getattr(control, trait)]
+            for control, trait in traits.items()
+            if trait in control.keys and isinstance(getattr(control, trait), int | float | str)
+        }
+
+    @contextmanager
+    def _as_one_move(self) -> Iterator[None]:
+        """Within this, a change redraws nothing, and only sets `_moved`."""
+        self._held, self._moved = True, False
+        try:
+            yield
+        finally:
+            self._held = False
+
+    def _control_moved(self, _: Any) -> None:
+        self._moved = True
+        if not self._held:
+            self._update(compute=True)
+
+    def _board_changed(self, change: Any) -> None:
+        if change.name == "closeup":
+            needed = any(is_large(picture) for row in self.rows for picture in magnifiable(row))
+        else:
+            needed = any(c["kind"] == "bitmap" for row in self.board.frame["rows"] for c in row)
+        if needed and not self._held:
+            self._update(compute=False)
+
+    def _received(self, _: Board, message: dict[str, Any], __: Any) -> None:
+        """Do what was done in the browser since the last answer, and redraw once."""
+        refusal = None
+        with self.board.hold_sync():
+            self.board.answered = message["id"]
+            with self._as_one_move():
+                for action in message["actions"]:
+                    try:
+                        self._act(**action)
+                    except Exception as error:  # ipywidgets would only log it
+                        refusal = str(error)
+            if self._moved:
+                self._update(compute=True)
+            if refusal and not self.error:
+                self.board.notice = {"text": refusal, "about": message["id"]}
+
+    def _act(self, verb: str, target: str, **details: Any) -> None:
+        if verb == "type":
+            type_into(next(c for c in self._widgets if c.model_id == target), details["text"])
+        elif verb == "save":
+            file = figure_bytes(self._shown(), details["format"], heading=self._heading())
+            self.board.send({"target": target, "format": details["format"]}, [file])
+        else:
+            self._tools[target].act(verb, **details)
 
     def _shown(self) -> Rows:
-        if not self.lens:
-            return self.rows
-        return with_closeups(self.rows, self.lens[0].value, self.lens[1].value, self.side)
+        """Return the rows with all that the browser draws over them."""
+        if self.error:
+            raise RuntimeError("the view fails at the present settings") from self.error
+        panels = [panel for row in self.rows for panel in row]
+        for tool in self._tools.values():
+            index = tool.index_in(panels)
+            panels[index] = tool.shown_on(panels[index])
+        for index, panel in enumerate(panels):
+            if isinstance(panel, Wipe):
+                panels[index] = wipe = copy.copy(panel)
+                wipe.position = self.wipe
+        remaining = iter(panels)
+        rows = [[next(remaining) for _ in row] for row in self.rows]
+        return with_closeups(rows, *self.closeup) if self.closeup else rows
 
-    def _draw(self) -> None:
-        rows = self._shown()
-        if list(map(len, rows)) != list(map(len, self.cards)):
-            self.cards = [[_Card() for _ in row] for row in rows]
-            boxes = [widgets.HBox([card.box for card in cards]) for cards in self.cards]
-            self.board.children = [box.add_class("dictlab-row") for box in boxes]
-        for row, cards in zip(rows, self.cards, strict=True):
-            titled = any(panel.title for panel in row)
-            for panel, card in zip(row, cards, strict=True):
-                card.draw(panel, panel_width(row, PAGE), titled)
+    def _heading(self) -> str:
+        return "  ·  ".join(filter(None, map(reading, self.controls.values())))
 
     def _ipython_display_(self) -> None:
-        style = files(__package__).joinpath("explorer.css").read_text(encoding="utf-8")
-        display({"text/html": f'<style class="dictlab-style">{style}</style>'}, raw=True)
-        hint = {"text/plain": "Run the lesson up to this cell to get the controls."}
-        display(self.widget._repr_mimebundle_() | hint, raw=True)
-        heading = "  ·  ".join(filter(None, map(reading, self.controls.values())))
-        show(self._shown(), heading=heading)
+        shown = self.rows and not self.error
+        self.board.show(display_still(self._shown(), PAGE, self._heading()) if shown else [])
 
 
-class _Card:
-    """The widgets of one panel. They stay on the page and only their contents change."""
-
-    def __init__(self) -> None:
-        self.title, self.caption = widgets.HTML().add_class("dictlab-title"), widgets.HTML()
-        self.image, self.canvas = widgets.Image(format="png"), Canvas()
-        self.box = widgets.VBox([self.title, self.image, self.caption]).add_class("dictlab-card")
-
-    def draw(self, panel: Panel, width: int, titled: bool) -> None:
-        if isinstance(panel, Plot):
-            panel.canvas = self.canvas
-        (self.box.add_class if isinstance(panel, Picture) else self.box.remove_class)(
-            "dictlab-picture"
-        )
-        picture = panel.render(width)
-        # Compressing a photograph takes longer than sending it; drawings shrink at little cost.
-        self.image.value = png(picture, effort=0 if isinstance(panel, Picture) else 1)
-        self.title.value, self.caption.value = (
-            escape(panel.title or " " * titled),
-            escape(panel.caption),
-        )
-        self.box.layout.flex = f"0 1 {width}px"
-
-
-def _succeed_earlier_runs(explorer: Explorer) -> None:
-    """Close the explorers that the running cell made before. They have left the page.
-
-    IPython and ipywidgets would keep each for ever, and with it a copy of a whole photograph.
-    """
-    request = getattr(get_ipython(), "parent_header", {})
-    if cell := request.get("metadata", {}).get("cellId"):
-        run, made = _last_runs.get(cell, ("", []))
-        if made and run != request["header"]["msg_id"]:
-            while made:
-                made.pop().close()
-            gc.collect()  # a pinned view and its variables refer to each other
-        _last_runs[cell] = request["header"]["msg_id"], [*made, explorer]
-
-
-def _pinned(view: Callable[..., Panels]) -> Callable[..., Panels]:
-    """Copy `view`, and the notebook's other functions, onto a snapshot of their variables."""
-    if not isinstance(view, FunctionType):
-        return view
-    snapshot = dict(view.__globals__)
-
-    def copied(old: FunctionType) -> FunctionType:
-        new = FunctionType(old.__code__, snapshot, old.__name__, old.__defaults__, old.__closure__)
-        new.__kwdefaults__ = old.__kwdefaults__
-        return new
-
-    for name, value in list(snapshot.items()):
-        if isinstance(value, FunctionType) and value.__globals__ is view.__globals__:
-            snapshot[name] = copied(value)
-    return copied(view)
+def _leading_trait(control: Any) -> str:
+    """The browser sets a list's index, and its value follows."""
+    return "index" if control.has_trait("index") else "value"
 
 
 def _report(error: Exception) -> str:
     """Return the exception and the line of the student's cell that led to it."""
-    steps = [
-        step for step in traceback.extract_tb(error.__traceback__) if step.filename != __file__
-    ]
+    stack = traceback.extract_tb(error.__traceback__)
+    steps = [step for step in stack if Path(step.filename).parent != Path(__file__).parent]
     where = f"\nin {steps[0].name}, line {steps[0].lineno}: {steps[0].line}" if steps else ""
     return f"{type(error).__name__}: {error}{where}"
-
-
-_last_runs: dict[str, tuple[str, list[Explorer]]] = {}  # by cell

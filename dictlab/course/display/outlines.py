@@ -91,7 +91,7 @@ def _traces(axes: Axes, artist: Any) -> Iterator[_Trace]:
         rim = np.concatenate([mesh[0], mesh[:, -1], mesh[-1, ::-1], mesh[::-1, 0]])
         yield _Trace(rim, artist.get_transform(), True)
     elif isinstance(artist, collections.Collection):
-        places = np.ma.filled(np.ma.asarray(artist.get_offsets(), float), np.nan)
+        places: Any = np.ma.filled(np.ma.asarray(artist.get_offsets(), float), np.nan)
         if artist.get_offset_transform() is axes.transData or places.any():
             yield _Trace(places, axes.transData)
         else:

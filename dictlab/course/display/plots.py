@@ -81,9 +81,8 @@ class Plot(Panel):
     def bars(self, x: ArrayLike, heights: ArrayLike, *, width: float = 0.8, **options: Any) -> Plot:
         """Draw many bars of one colour as a single shape, which is far quicker than ``bar``."""
         edges = np.add.outer(np.ravel(x), np.array([-0.5, -0.5, 0.5, 0.5]) * width)
-        tops = np.ravel(heights)[:, None]
-        outline = np.where([False, True, True, False] & ~np.isnan(tops), tops, 0)
-        return self.fill(edges.ravel(), outline.ravel(), **{"linewidth": 0} | options)
+        outline = np.where([False, True, True, False], np.ravel(heights)[:, None], 0)
+        return self.fill_between(edges.ravel(), outline.ravel(), **{"linewidth": 0} | options)
 
     def render(self, width: int, scale: float = 1) -> Image.Image:
         """Lay the plot out `width` pixels wide, and draw it `scale` times as large."""
