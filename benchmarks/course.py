@@ -12,26 +12,34 @@ from playwright.sync_api import Locator, Page
 from dictlab.teaching.handouts import masters
 from tests.browser import chromium, command, lab, open_lesson
 
-# Runs in the lesson's kernel. For each explorer: the median seconds per move of its slowest slider.
+# Runs in the lesson's kernel. For each explorer: the median seconds per move of its slowest
+# slider or point.
 IN_KERNEL = """
 import json, resource, statistics, time
 from dictlab.course.display.explorer import Explorer
+from dictlab.course.display.touch import Point
 
-def _seconds(slider):
-    trait = "index" if hasattr(slider, "options") else "value"
-    start = getattr(slider, trait)
-    low, step = (0, 1) if trait == "index" else (slider.min, slider.step)
+def _seconds(control):
+    trait = "index" if hasattr(control, "options") else "value"
+    start = getattr(control, trait)
+    if isinstance(control, Point):
+        other = control.places.beside(start, 1, 0)
+    else:
+        low, step = (0, 1) if trait == "index" else (control.min, control.step)
+        other = start - step if start > low else start + step
     times = []
-    for value in 3 * [start - step if start > low else start + step, start]:
+    for value in 3 * [other, start]:
         began = time.perf_counter()
-        setattr(slider, trait, value)
+        setattr(control, trait, value)
         times.append(time.perf_counter() - began)
     return statistics.median(times)
 
 _report = [
-    (each.live, max(map(_seconds, sliders), default=0))
+    (each.live, max(map(_seconds, moving), default=0))
     for each in Out.values() if isinstance(each, Explorer)
-    for sliders in [[c for c in each.controls.values() if c.has_trait("readout")]]
+    for moving in [
+        [c for c in each.controls.values() if c.has_trait("readout") or isinstance(c, Point)]
+    ]
 ]
 _report = json.dumps([resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, _report])
 """
@@ -40,31 +48,31 @@ ASK_KERNEL = """async code => {
     const reply = await kernel.requestExecute({code, user_expressions: {it: "_report"}}).done;
     return reply.content.user_expressions.it.data["text/plain"].slice(1, -1);
 }"""
-# Milliseconds from a key on a slider's handle until the last new picture has loaded.
+# Milliseconds from a key on a handle until the animation frame after the new panels are drawn.
 PRESS = """(handle, key) => new Promise(resolve => {
     const explorer = handle.closest(".dictlab-explorer"), start = performance.now();
-    let last = null, timer = setTimeout(finish, 2000);
-    function finish() { explorer.removeEventListener("load", loaded, true); resolve(last); }
-    function loaded() {
-        last = performance.now() - start;
+    let last = null, timer = setTimeout(finish, 5000);
+    function finish() { explorer.removeEventListener("dictlab-drawn", drawn); resolve(last); }
+    function drawn() {
+        requestAnimationFrame(() => last = performance.now() - start);
         clearTimeout(timer);
-        timer = setTimeout(finish, 120);
+        timer = setTimeout(finish, 150);
     }
-    explorer.addEventListener("load", loaded, true);
+    explorer.addEventListener("dictlab-drawn", drawn);
     handle.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
 })"""
 
 
 def browser_milliseconds(explorer: Locator) -> float:
-    """Return the median time from a move of the first slider to the new picture."""
-    handle = explorer.locator(".noUi-handle").first
-    if not handle.count():
-        return 0
-    handle.scroll_into_view_if_needed()
-    keys = ["ArrowRight", "ArrowLeft"]
-    if handle.get_attribute("aria-valuenow") == handle.get_attribute("aria-valuemax"):
-        keys.reverse()
-    return statistics.median(handle.evaluate(PRESS, key) or 2000 for key in 2 * keys)
+    """Return the median time from a move to the new picture, for the slowest slider or point."""
+    medians = []
+    for handle in explorer.locator(".noUi-handle, .dictlab-point").all():
+        handle.scroll_into_view_if_needed()
+        keys = ["ArrowRight", "ArrowLeft"]
+        if (handle.get_attribute("aria-valuenow") or "") == handle.get_attribute("aria-valuemax"):
+            keys.reverse()
+        medians.append(statistics.median(handle.evaluate(PRESS, key) or 5000 for key in 3 * keys))
+    return max(medians)
 
 
 def measure(page: Page, name: str, shots: Path | None) -> float:
@@ -73,7 +81,7 @@ def measure(page: Page, name: str, shots: Path | None) -> float:
     command(page, "notebook:run-all-cells")
     seconds = time.perf_counter() - start
     megabytes, moves = json.loads(page.evaluate(ASK_KERNEL, IN_KERNEL))
-    explorers = page.locator(".dictlab-explorer").all()
+    explorers = page.locator(".dictlab-explorer:has(figure)").all()
     cells = [
         f"{1000 * kernel:.0f} / {browser_milliseconds(explorer):.0f}{'' if live else ' (release)'}"
         for explorer, (live, kernel) in zip(explorers, moves, strict=True)

@@ -42,8 +42,8 @@ def write_site(folder: Path, *, solutions: bool = False, source: Path | None = N
     pages = {}
     for path, notebook in lessons.items():
         for cell in notebook.cells:
-            if cell.get("outputs") and re.search(r"(?m)^explore\(", cell.source):
-                cell.outputs = cell.outputs[:-3] + cell.outputs[-1:]  # of an explorer, its still
+            if "outputs" in cell:
+                cell.outputs = [output for output in cell.outputs if not _is_of_controls(output)]
         prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
         title = escape(next(iter(re.findall(r"(?m)^#+ (.*)", prose)), path.stem))
         try:
@@ -54,6 +54,16 @@ def write_site(folder: Path, *, solutions: bool = False, source: Path | None = N
         pages[folder / f"{path.stem}.html"] = PAGE.format(title=title, style=style, body=body)
     write_all(pages)
     return Copied(list(pages), [], notes)
+
+
+def _is_of_controls(output: NotebookNode) -> bool:
+    """Tell a widget, its hint and, in a version 1 lesson, its style sheet from what can be read."""
+    data = output.get("data", {})
+    return (
+        "application/vnd.jupyter.widget-view+json" in data
+        or data.get("text/plain", "").startswith("Run the lesson up to this cell")
+        or data.get("text/html", "").startswith('<style class="dictlab-style">')
+    )
 
 
 def _convert_text(notebook: NotebookNode) -> None:

@@ -68,8 +68,9 @@ def reading(control: Any) -> str:
     """Return a control's label and value as text, or nothing if it has no such reading."""
     if isinstance(control, Tool):
         text = control.reading()
-    elif hasattr(control, "label"):
-        text = " – ".join(map(str, np.ravel(control.label)))
+    elif hasattr(control, "options"):  # its `label` is empty until it has moved
+        chosen = [] if control.index is None else np.ravel(control.index)
+        text = " – ".join(_labels(control)[index] for index in chosen)
     elif hasattr(control, "readout_format"):
         text = " – ".join(f"{n:{control.readout_format}}" for n in np.ravel(control.value))
     elif isinstance(control, widgets.Checkbox):
@@ -97,8 +98,7 @@ def type_into(slider: Any, text: str) -> None:
 def _setting(slider: Any, text: str) -> float:
     """Return the index of the nearest option, or the nearest value of a range."""
     if hasattr(slider, "options"):
-        options = slider.options.items() if isinstance(slider.options, dict) else slider.options
-        labels = [str(option[0] if isinstance(option, tuple) else option) for option in options]
+        labels = _labels(slider)
         if text in labels:
             return labels.index(text)
         return int(
@@ -110,6 +110,11 @@ def _setting(slider: Any, text: str) -> float:
     last = np.floor((slider.max - slider.min) / slider.step + 1e-9)
     steps = round(np.clip((number - slider.min) / slider.step, 0, last))
     return round(slider.min + steps * slider.step, 12)
+
+
+def _labels(control: Any) -> list[str]:
+    options = control.options.items() if isinstance(control.options, dict) else control.options
+    return [str(option[0] if isinstance(option, tuple) else option) for option in options]
 
 
 def _number(slider: Any, text: str) -> float:

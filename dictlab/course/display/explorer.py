@@ -24,8 +24,8 @@ from .layout import (
     as_rows,
     closeup_place,
     magnifiable,
-    panel_width,
     with_closeups,
+    with_widths,
 )
 from .pictures import Wipe
 from .saving import figure_bytes, save_figure
@@ -146,9 +146,8 @@ class Explorer:
     def frame(self) -> list[tuple[str, bytes, str]]:
         """Return the title, PNG and caption of each panel as it is shown now."""
         return [
-            (panel.title, png(panel.render(panel_width(row, PAGE)), effort=0), panel.caption)
-            for row in self._shown()
-            for panel in row
+            (panel.title, png(panel.render(width), effort=0), panel.caption)
+            for panel, width in with_widths(self._shown(), PAGE)
         ]
 
     def close(self) -> None:
@@ -173,7 +172,7 @@ class Explorer:
                 raise ViewError("the view returned nothing: end it with `return` and its panels")
             try:
                 rows = as_rows(returned)
-                places = [(panel, panel_width(row, PAGE)) for row in rows for panel in row]
+                places = with_widths(rows, PAGE)
                 for tool in self._tools.values():
                     tool.attach(*places[tool.index_in([panel for panel, _ in places])])
             except (TypeError, ValueError) as error:

@@ -9,14 +9,14 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ImageColor
 
 from .canvas import Canvas
 from .controls import reading
-from .layout import Rows, magnifiable, panel_width
+from .layout import Rows, magnifiable, panel_widths
 from .panels import Panel
 from .pictures import PAINT, SIGNED, TOP_LEVEL, Part, Picture, Wipe
 from .plots import Plot
@@ -31,12 +31,23 @@ MOST_PIXELS, LONGEST_SIDE = 800**2, 4096
 Json = dict[str, Any]
 
 
+class Sent(NamedTuple):
+    """Part of a picture as the browser gets it."""
+
+    levels: np.ndarray  # the whole, kept so that no other array gets its id
+    block: int
+    shape: tuple[int, ...]
+    data: bytes
+
+
 class Framer:
     """Turns the rows of one explorer into frames, and keeps what serves from one to the next."""
 
     def __init__(self) -> None:
         self._canvases: dict[int, Canvas] = defaultdict(Canvas)
         self._blobs: list[bytes] = []
+        self._sent: dict[tuple[int, ...], Sent] = {}  # the layers of the last frame
+        self._earlier = self._sent
 
     def frame(
         self,
@@ -47,13 +58,13 @@ class Framer:
     ) -> tuple[Json, list[bytes]]:
         """Return a frame, and the arrays that it refers to by their index."""
         blobs = self._blobs = []
+        self._earlier, self._sent = self._sent, {}
         panels = [panel for row in rows for panel in row]
         hosts = {name: tool.index_in(panels) for name, tool in tools.items()}
         lines, index = [], 0
         for row in rows:
-            width, lens = panel_width(row, PAGE), closeup if magnifiable(row) else None
-            cards = []
-            for panel in row:
+            cards, lens = [], closeup if magnifiable(row) else None
+            for panel, width in zip(row, panel_widths(row, PAGE), strict=True):
                 own = {name: tool for name, tool in tools.items() if hosts[name] == index}
                 if isinstance(panel, Picture):
                     card = self._picture(panel, width, lens, own)
@@ -69,7 +80,7 @@ class Framer:
             lines.append(cards)
             if lens:
                 lines.append(list(map(_magnified, cards, magnifiable(row))))
-        self._blobs = []
+        self._blobs, self._earlier = [], {}
         described = {name: _tool(tool) for name, tool in tools.items()}
         return {"rows": lines, "tools": described, "width": PAGE}, blobs
 
@@ -121,12 +132,10 @@ class Framer:
     def _layers(self, levels: np.ndarray, parts: list[Part]) -> list[Json]:
         layers = []
         for rows, columns in parts:
-            crop = levels[rows, columns]
-            block = _block_side(crop.shape[0], crop.shape[1])
-            sent = np.atleast_3d(crop if block == 1 else _averaged(crop, block))
-            blob = self._blob(sent.astype("<u2", copy=False).tobytes())
-            corner = {"top": rows.start, "left": columns.start}
-            layers.append(corner | {"block": block, "shape": sent.shape, "blob": blob})
+            key = id(levels), rows.start, rows.stop, columns.start, columns.stop
+            sent = self._sent[key] = self._earlier.get(key) or _layer(levels, (rows, columns))
+            place = {"top": rows.start, "left": columns.start, "block": sent.block}
+            layers.append(place | {"shape": sent.shape, "blob": self._blob(sent.data)})
         return layers
 
     def _blob(self, data: bytes) -> int:
@@ -137,6 +146,13 @@ class Framer:
 def is_large(picture: Picture) -> bool:
     """Whether the browser gets less than every pixel of `picture`."""
     return _block_side(*picture.shape) > 1
+
+
+def _layer(levels: np.ndarray, part: Part) -> Sent:
+    crop = levels[part]
+    block = _block_side(crop.shape[0], crop.shape[1])
+    means = np.atleast_3d(crop if block == 1 else _averaged(crop, block))
+    return Sent(levels, block, means.shape, means.astype("<u2", copy=False).tobytes())
 
 
 def _block_side(height: int, width: int) -> int:

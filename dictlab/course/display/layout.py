@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core.checks import real_number, whole_number
-from .figures import as_panel
+from .figures import Drawing, as_panel
 from .panels import Panel
 from .pictures import Picture
 from .style import GAP
@@ -27,10 +27,16 @@ def as_rows(panels: object) -> Rows:
     return [list(map(_panel, items))]
 
 
-def panel_width(row: list[Panel], width: int) -> int:
+def panel_widths(row: list[Panel], width: int) -> list[int]:
     """Share `width` among the panels of a row."""
     share = (width - GAP * (len(row) - 1)) // len(row)
-    return min(share, WIDEST_PICTURE) if isinstance(row[0], Picture) else share
+    share = min(share, WIDEST_PICTURE) if isinstance(row[0], Picture) else share
+    return [min(share, panel.width) if isinstance(panel, Drawing) else share for panel in row]
+
+
+def with_widths(rows: Rows, width: int) -> list[tuple[Panel, int]]:
+    """Return every panel in reading order, each with its width."""
+    return [pair for row in rows for pair in zip(row, panel_widths(row, width), strict=True)]
 
 
 def closeup_place(closeup: Closeup) -> tuple[float, float, int]:

@@ -24,7 +24,7 @@ Side = int | tuple[int, int]  # of a square, or the height and width of a rectan
 Box = tuple[int, int, Side, str]  # top, left, side, colour
 Part = tuple[slice, slice]
 MATTE = "#F0F0F0"
-PAINT = (*ImageColor.getrgb(VERMILION), 150)  # what a brush leaves; the picture shows through
+PAINT = (0, 224, 255, 150)  # what a brush leaves: a cyan that photographs lack, and see-through
 TOP_LEVEL = 2**16 - 1
 REACH = 255  # how many times the range of its limits a picture keeps of values that exceed them
 

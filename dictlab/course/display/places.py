@@ -157,7 +157,7 @@ class _Coordinates:
     def marked(self, panel: Plot, value: Any) -> Panel:
         if isinstance(value, tuple):
             return copy.copy(panel).plot(*value, "o", color=ORANGE, mec=BLACK, markersize=9)
-        return copy.copy(panel).axvline(value, color=ORANGE)
+        return copy.copy(panel).axvline(value, color=ORANGE, linestyle="--", linewidth=1)
 
     def reading(self, value: Any) -> str:
         return ", ".join(f"{number:.4g}" for number in np.ravel(value))

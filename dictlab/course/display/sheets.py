@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
-from .figures import Drawing
-from .layout import Rows, panel_width
+from .layout import Rows, panel_widths
 from .lettering import Text, wrapped, write
 from .panels import Panel
 from .pictures import Picture
@@ -60,7 +59,7 @@ def arrange(rows: Rows, width: int, heading: str, scale: float = 1) -> Sheet:
     sheet = Sheet(sheet_width(rows, width, heading), scale)
     top = _paragraph(sheet, heading, 0, 0, sheet.width, "dimgrey") + GAP // 2 if heading else 0
     for row in rows:
-        sides = _sides(row, width)
+        sides = panel_widths(row, width)
         left = (sheet.width - _span(sides)) // 2
         titles = [_title(panel.title, side) for panel, side in zip(row, sides, strict=True)]
         tallest = max(len(lines) for lines, _ in titles)
@@ -81,12 +80,7 @@ def arrange(rows: Rows, width: int, heading: str, scale: float = 1) -> Sheet:
 def sheet_width(rows: Rows, width: int, heading: str) -> int:
     """Return how much of a page `width` pixels wide the rows and the heading take."""
     lines = [math.ceil(font(13).getlength(line)) + GAP for line in heading.splitlines()]
-    return min(width, max(lines + [_span(_sides(row, width)) for row in rows]))
-
-
-def _sides(row: list[Panel], width: int) -> list[int]:
-    share = panel_width(row, width)
-    return [min(share, panel.width) if isinstance(panel, Drawing) else share for panel in row]
+    return min(width, max(lines + [_span(panel_widths(row, width)) for row in rows]))
 
 
 def _span(sides: list[int]) -> int:

@@ -114,7 +114,9 @@ class Point(Tool):
     ) -> None:
         super().__init__(label, on)
         self.side = tuple(whole_number("side", length) for length in np.broadcast_to(side, 2))
-        self.step = step if step is None else real_number("step", step, np.finfo(float).tiny)
+        if step is not None:
+            real_number("step", step, np.finfo(float).tiny)
+        self.step = step  # a whole step gives whole values
         self.places: Places | None = None
         self.value = value
 

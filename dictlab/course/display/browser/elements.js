@@ -47,7 +47,9 @@ function onDrag(element, begin) {
     const drag = new AbortController();
     const on = (type, action) =>
       element.addEventListener(type, (event) => event.isPrimary && action(event), drag);
-    if (first.pointerType !== "touch") move(first); // a finger may be about to scroll the page
+    const mayScroll =
+      first.pointerType === "touch" && getComputedStyle(element).touchAction !== "none";
+    if (!mayScroll) move(first);
     on("pointermove", move);
     on("pointerup", move);
     on("lostpointercapture", () => {

@@ -114,6 +114,7 @@ function addPoint(card, target) {
     if (held && (width || !height)) top = held.y - height / 2; // a line only moves sideways
     if (held) [left, top] = [clamp(left, 0, 1 - width), clamp(top, 0, 1 - height)];
     marker.dataset.shape = width ? "box" : height ? "line" : "dot";
+    marker.toggleAttribute("data-small", width * card.data.size[0] < 10);
     cover(marker, card.inView([left, top, width, height]));
   };
   const drag = (offset) => {
