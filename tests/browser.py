@@ -119,3 +119,12 @@ def drag(page, slider, to, steps=10):
     page.mouse.down()
     page.mouse.move(track["x"] + to * track["width"], track["y"] + track["height"] / 2, steps=steps)
     page.mouse.up()
+
+
+@contextmanager
+def redrawn(canvas):
+    """Wait, at the end of the block, until `canvas` has other pixels than at its start."""
+    before = canvas.evaluate("canvas => canvas.toDataURL()")
+    yield
+    changed = "([canvas, before]) => canvas.toDataURL() != before"
+    canvas.page.wait_for_function(changed, arg=[canvas.element_handle(), before])

@@ -8,7 +8,7 @@ import urllib.request
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, chromium, command, drag, go_to_cell, lab, open_lesson
+from browser import CHROMIUM, chromium, command, drag, go_to_cell, lab, open_lesson, redrawn
 from playwright.sync_api import expect
 
 import dictlab
@@ -29,9 +29,7 @@ def test_a_student_opens_runs_slides_and_comes_back(tmp_path):
     with chromium(height=1600) as page:
         still = page.locator(".jp-RenderedImage img").first
         explorer = page.locator(".dictlab-explorer").first
-        hint = page.locator(
-            ".jp-OutputArea-child:has(.dictlab-style) + * .jp-OutputArea-output"
-        ).first
+        hint = page.locator(".dictlab-hint").first
 
         with lab(tmp_path) as (_, address):
             open_lesson(page, address)
@@ -42,17 +40,16 @@ def test_a_student_opens_runs_slides_and_comes_back(tmp_path):
             command(page, "notebook:run-all-cells")
             # That ends at the bottom, and some versions of JupyterLab hide the cells out of view.
             page.evaluate("() => jupyterapp.shell.currentWidget.content.scrollToItem(1)")
-            rebuilt = explorer.locator("img").nth(2)
+            rebuilt = explorer.get_by_role("img").nth(2)
             for index, end in ((0, "0.30"), (1, "24")):
                 slider = explorer.locator(".widget-slider").nth(index)
                 slider.scroll_into_view_if_needed()
-                before = rebuilt.get_attribute("src")
-                drag(page, slider, 1.05, steps=50)
+                with redrawn(rebuilt):
+                    drag(page, slider, 1.05, steps=50)
                 expect(slider).to_contain_text(end)
-                expect(rebuilt).not_to_have_attribute("src", before)
             expect(explorer).to_contain_text("PSNR 10.7 dB")  # the last values are the ones drawn
-            expect(explorer.locator("img")).to_have_count(6)
-            assert rebuilt.evaluate("image => image.naturalWidth") == 512
+            expect(explorer.get_by_role("img")).to_have_count(6)
+            expect(rebuilt).to_have_accessible_name("Rebuilt: Grey picture of 512 × 512 pixels")
             expect(still).to_be_hidden()
             command(page, "docmanager:save")
             page.goto("about:blank")
@@ -60,7 +57,7 @@ def test_a_student_opens_runs_slides_and_comes_back(tmp_path):
         with lab(tmp_path) as (_, address):  # the next day: the widgets' kernel is gone
             open_lesson(page, address)
             expect(still).to_be_visible()
-            expect(hint).to_have_css("font-size", "0px")  # in place of "model not found"
+            expect(hint).to_be_visible()
 
 
 @needs_browser
@@ -72,13 +69,13 @@ def test_a_photograph_of_over_ten_megabytes_uploads(tmp_path):
         command(page, "notebook:move-cursor-down")
         command(page, "notebook:run-cell")
         with page.expect_file_chooser() as chooser:
-            page.locator(".dictlab-explorer button").click()
+            page.get_by_role("button", name="Upload (0)").click()
         chooser.value.set_files(photograph)
         expect(page.locator(".dictlab-explorer")).to_contain_text("Opened large é.bmp")
 
 
 @needs_browser
-def test_a_student_restores_a_picture_changes_sigma_and_saves_what_is_shown(tmp_path):
+def test_a_student_restores_a_picture_changes_sigma_paints_and_saves_what_is_shown(tmp_path):
     clean = dictlab.sample_image("coffee", color=True)[100:153, 200:280]
     saved = tmp_path / "restored.png"
     with chromium(height=1600) as page, lab(tmp_path) as (_, address):
@@ -116,6 +113,18 @@ def test_a_student_restores_a_picture_changes_sigma_and_saves_what_is_shown(tmp_
         cell.get_by_role("button", name="Save", exact=True).click()
         expect(cell).to_contain_text("Saved as")
         assert np.array_equal(dictlab.load_image(saved, color=True), noisy)
+
+        for words in ("paint = brush(", 'SaveButton("retouched'):
+            go_to_cell(page, words)
+            command(page, "notebook:run-cell")
+        go_to_cell(page, "paint = brush(")
+        with redrawn(cell.get_by_role("img", name="Filled in:")):
+            cell.locator(".dictlab-picture").first.click()
+        go_to_cell(page, 'SaveButton("retouched')
+        cell.get_by_role("button", name="Save", exact=True).click()
+        expect(cell).to_contain_text("Saved as")
+        changed = (dictlab.load_image(tmp_path / "retouched.png", color=True) != noisy).any(axis=2)
+        assert 0 < changed.sum() == changed[24:30, 37:43].sum()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="a test cannot press Ctrl-C on Windows")

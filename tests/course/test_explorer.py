@@ -1,14 +1,20 @@
+import gc
 import io
 import weakref
 from types import SimpleNamespace
+from uuid import uuid4
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from ipywidgets import Widget
 from PIL import Image, ImageColor
+from skimage.measure import block_reduce
 
-from dictlab.course import COLORS, Picture, Plot, choice, explore, mosaic, slider
-from dictlab.course.display.controls import reading
-from dictlab.course.display.stills import still
+from dictlab.course import COLORS, Picture, Plot, choice, explore, slider
+from dictlab.course.display import cells
+from dictlab.course.display.controls import reading, type_into
+from dictlab.course.own_images import ImagePicker, SaveButton
 
 RAMP = np.linspace(0, 1, 64).reshape(8, 8)
 
@@ -33,16 +39,11 @@ def test_an_exception_is_shown_as_text_and_then_cleared():
     explorer = explore(view, k=slider("k", 0, 2))
     explorer.controls["k"].value = 1
     assert isinstance(explorer.error, ValueError)
-    assert "&lt;b&gt;no" in explorer.message.value and "in view" in explorer.message.value
+    assert explorer.board.notice["text"].startswith("ValueError: <b>no</b>\nin view")
     explorer.controls["k"].value = 2
-    assert explorer.error is None and not explorer.message.value
+    assert explorer.error is None and not explorer.board.notice
     with pytest.raises(ValueError, match="no"):
         explore(view, k=slider("k", 1, 2))
-
-
-def test_titles_and_captions_stay_text():
-    title, _, caption = explore(lambda: Picture(RAMP, "<i>.png", "a & b")).frame()[0]
-    assert (title, caption) == ("&lt;i&gt;.png", "a &amp; b")
 
 
 def test_a_view_keeps_the_variables_that_it_started_with():
@@ -58,7 +59,7 @@ def test_the_closeup_moves_without_running_the_view():
     calls = []
     explorer = explore(lambda: calls.append(1) or Picture(RAMP), closeup=(0, 0, 1))
     assert np.all(pixels(explorer, 1) == 0)
-    explorer.lens[0].value = explorer.lens[1].value = 1
+    explorer.closeup = 1, 1, 1
     assert np.all(pixels(explorer, 1) == 255) and len(calls) == 1
 
 
@@ -78,13 +79,6 @@ def test_pixels_are_not_smoothed():
     assert set(np.unique(np.asarray(Picture(np.eye(3)).render(300)))) == {0, 255}
 
 
-def test_a_still_fits_the_page():
-    sheet = still(
-        [Picture(RAMP, "a"), mosaic(np.eye(16), labels=True)], [Plot("b", "x", "y")], width=500
-    )
-    assert sheet.width == 500
-
-
 def test_controls_read_as_text():
     controls = [slider("p", [0, 0.5], format=".0%"), slider("T", 1, 9), choice("W", {"DCT": RAMP})]
     assert list(map(reading, controls)) == ["p: 0%", "T: 1", "W: DCT"]
@@ -97,9 +91,7 @@ def test_a_view_that_returns_no_panel_is_explained():
 
 @pytest.mark.parametrize("shape", [(5000, 1), (400, 100), (100, 400), (1, 5000)])
 def test_a_picture_of_any_shape_fits_its_place_and_keeps_its_proportions(shape):
-    drawn = np.asarray(
-        Picture(np.zeros(shape), max_height=240).render(400, exact=True).convert("L")
-    )
+    drawn = np.asarray(Picture(np.zeros(shape), max_height=240).render(400).convert("L"))
     scale = min(240 / shape[0], 400 / shape[1])
     assert drawn.shape[1] == 400 and len(drawn) <= 240
     assert (drawn == 0).sum() == np.maximum(1, np.multiply(shape, scale)).prod()
@@ -111,14 +103,144 @@ def test_a_marked_part_stays_inside_the_picture_and_shows():
     assert marked.render(300).convert("RGB").getpixel((200, 0)) == ImageColor.getrgb(COLORS["DCT"])
 
 
-def test_running_a_cell_again_frees_its_earlier_explorers(monkeypatch):
-    def run(cell, request):
-        header = {"metadata": {"cellId": cell}, "header": {"msg_id": request}}
-        shell = SimpleNamespace(parent_header=header)
-        monkeypatch.setattr("dictlab.course.display.explorer.get_ipython", lambda: shell)
-        image = np.zeros((4, 4))
-        explorer = explore(lambda k: Picture(image), k=slider("k", 0, 2))
-        return explorer, weakref.ref(image)
+@pytest.mark.parametrize(
+    ("returned", "words"), [(None, "end it with `return`"), ([], "no panels"), ("x", "got str")]
+)
+def test_a_view_without_panels_gets_one_line(returned, words):
+    with pytest.raises(TypeError, match=words) as caught:
+        explore(lambda: returned)
+    assert len(caught.value._render_traceback_()) == 1
 
-    runs = [run("a", "1"), run("b", "2"), run("a", "3"), run("a", "3")]
-    assert [image() is None for _, image in runs] == [True, False, False, False]
+
+def test_a_view_may_return_a_figure_which_pyplot_then_forgets():
+    def view(k):
+        figure, axes = plt.subplots(figsize=(4, 2))
+        axes.hist(np.arange(k) ** 2)
+        return figure
+
+    explorer = explore(view, k=slider("k", 5, 50))
+    before = pixels(explorer)
+    explorer.controls["k"].value = 50
+    assert not plt.get_fignums() and not np.array_equal(before, pixels(explorer))
+    assert explorer.board.frame["rows"][0][0]["size"][0] == pytest.approx(400, abs=10)
+
+
+def test_an_interrupt_takes_the_controls_back_to_the_picture():
+    def view(k):
+        if k == 2:
+            raise KeyboardInterrupt
+        return Picture(RAMP, f"{k}")
+
+    explorer = explore(view, k=slider("k", 0, 2))
+    for value in (1, 2):
+        explorer.controls["k"].value = value
+    assert explorer.controls["k"].value == 1 and explorer.frame()[0][0] == "1"
+    assert "Interrupted" in explorer.board.notice["text"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "format", "text", "value"),
+    [
+        ((0.0, 0.3, 0.01), None, "0.30", 0.3),
+        ((0.0, 0.3, 0.01), None, "0,15", 0.15),
+        ((0.0, 0.3, 0.01), None, "0.123", 0.12),
+        ((0.0, 0.3, 0.01), None, "7", 0.3),
+        ((-1.0, 1.0, 0.1), None, "−.5", -0.5),
+        ((0.0, 0.9, 0.01), ".0%", "50%", 0.5),
+        ((0.0, 0.9, 0.01), ".0%", "50 %", 0.5),
+        ((0.0, 0.9, 0.01), ".0%", "50", 0.5),
+        ((0.0, 0.9, 0.01), ".0%", "0.5", 0.5),
+        ((0, 5000), None, "1,500", 1500),
+        ((1, 24), None, "3.7", 4),
+        (([1, 2, 5, 10, 20],), None, "10", 10),
+        (([1, 2, 5, 10, 20],), None, "17", 20),
+        (([1, 2.55, 10],), None, "2,55", 2.55),
+        (([0.01, 0.1, 0.475],), ".1%", "47", 0.475),
+    ],
+)
+def test_typed_text_moves_a_slider_to_the_nearest_setting(steps, format, text, value):
+    control = slider("x", *steps, format=format)
+    type_into(control, text)
+    assert control.value == value
+
+
+@pytest.mark.parametrize("text", ["many", "nan", "1e999", "1.2.3", "<b>"])
+def test_typed_nonsense_is_refused_and_moves_nothing(text):
+    control = slider("Gain", 0.0, 1.0, value=0.5)
+    with pytest.raises(ValueError, match="Gain has no setting"):
+        type_into(control, text)
+    assert control.value == 0.5
+
+
+def test_a_large_picture_is_sent_small_and_its_closeup_whole():
+    image = np.random.default_rng(0).random((1001, 2000))
+    explorer = explore(lambda: Picture(image), closeup=(0, 0, 8))
+    explorer.closeup = 1, 1, 16
+
+    def sent(layer):
+        blob = getattr(explorer.board, f"blob{layer['blob']}")
+        return np.frombuffer(blob, "<u2").reshape(layer["shape"][:2]) / 65535
+
+    whole, part = explorer.board.frame["rows"][0][0]["images"][0]["layers"]
+    np.testing.assert_allclose(sent(whole), block_reduce(image, 2, np.nanmean, np.nan), atol=2e-5)
+    np.testing.assert_allclose(sent(part), image[-16:, -16:], atol=1e-5)
+
+
+def test_a_saved_frame_shows_the_present_settings(tmp_path):
+    explorer = explore(lambda k: Plot("T", "x", "y").plot([0, k]), k=slider("Slope", 1, 9))
+    explorer.controls["k"].value = 7
+    explorer.save(tmp_path / "frame.svg")
+    explorer.save(tmp_path / "frame.png", width=500)
+    assert "Slope: 7" in (tmp_path / "frame.svg").read_text("utf-8")
+    with Image.open(tmp_path / "frame.png") as saved:
+        assert saved.width == 500
+
+
+@pytest.fixture
+def running(monkeypatch):
+    """Return a function that has a kernel start on a cell, with or without its id."""
+
+    def start(cell, code):
+        request = {"metadata": {"cellId": cell}, "header": {"msg_id": uuid4().hex}}
+        kernel = SimpleNamespace(get_parent=lambda: request | {"content": {"code": code}})
+        monkeypatch.setattr(cells, "get_ipython", lambda: SimpleNamespace(kernel=kernel))
+
+    monkeypatch.setattr(cells, "_open", {})
+    return start
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_running_a_cell_again_frees_its_arrays_and_widgets(running, ids):
+    def run(cell):
+        running(cell if ids else None, f"code of {cell}")
+        image = np.zeros((4, 4))
+        explorer = explore(
+            lambda k, picker: Picture(image), k=slider("k", 0, 2), picker=ImagePicker()
+        )
+        return explorer, SaveButton("a.png", image), weakref.ref(image)
+
+    def open_widgets():
+        return sum(isinstance(w, Widget) and w.comm is not None for w in gc.get_objects())
+
+    runs = [run("a"), run("b")]
+    count = open_widgets()
+    runs += [run("a"), run("a")]
+    assert [image() is None for *_, image in runs] == [True, False, True, False]
+    assert open_widgets() == count
+
+
+def test_a_control_from_another_cell_outlives_the_explorer(running):
+    running("a", "")
+    shared = slider("k", 0, 2)
+    for _ in range(2):
+        running("b", "")
+        explorer = explore(lambda k: Picture(RAMP, f"{k}"), k=shared)
+    shared.value = 2
+    assert shared.comm is not None and explorer.frame()[0][0] == "2"
+
+
+def test_a_view_keeps_no_variable_that_it_does_not_use():
+    notebook = {"Picture": Picture, "data": RAMP, "other": np.zeros(9)}
+    exec("def view(): return Picture(data)", notebook)
+    explorer, other = explore(notebook["view"]), weakref.ref(notebook.pop("other"))
+    assert other() is None and explorer.rows

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import ipywidgets
 import nbformat
 import pytest
-from browser import CHROMIUM, chromium, lab
+from browser import CHROMIUM, chromium, lab, redrawn
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
@@ -90,13 +90,6 @@ def drag_by(page, handle, pixels):
     page.mouse.up()
 
 
-def expect_redrawn(canvas, action):
-    before = canvas.evaluate("canvas => canvas.toDataURL()")
-    action()
-    changed = "([canvas, before]) => canvas.toDataURL() != before"
-    canvas.page.wait_for_function(changed, arg=[canvas.element_handle(), before])
-
-
 @pytest.mark.parametrize("name", FRONT_ENDS)
 def test_an_explorer_from_stored_picture_to_kernel_restart(name, address):
     assert CHROMIUM, "DICTLAB_NEED_BROWSER is set, but there is no browser"
@@ -124,7 +117,8 @@ def test_an_explorer_from_stored_picture_to_kernel_restart(name, address):
         expect_one_figure(live=True)
 
         handle = explorers.locator(".noUi-handle, .ui-slider-handle")  # of ipywidgets 8, and of 7
-        expect_redrawn(picture, lambda: drag_by(page, handle, 200))
+        with redrawn(picture):
+            drag_by(page, handle, 200)
         expect(caption).to_have_text("gain 1.00")
 
         box = explorers.locator(".widget-readout")
@@ -139,7 +133,8 @@ def test_an_explorer_from_stored_picture_to_kernel_restart(name, address):
         expect(explorers.locator("figure").first).to_contain_text("DCT")
         assert page.evaluate(front_end.cells) == cells
 
-        expect_redrawn(closeup, lambda: drag_by(page, explorers.locator(".dictlab-lens"), 40))
+        with redrawn(closeup):
+            drag_by(page, explorers.locator(".dictlab-lens"), 40)
 
         page.evaluate(front_end.restart)
         expect_one_figure(live=False)

@@ -42,8 +42,8 @@ def test_upload_redraws_the_explorer_and_its_name_stays_text():
     explorer = explore(lambda photo: Picture(photo.load(), photo.name), photo=picker)
     upload(picker, "<img src=x> é.PNG", png(RAMP))
     assert_allclose(picker.value.load(), RAMP, atol=1 / 255)
-    for shown in (explorer.frame()[0][0], picker.message.value):
-        assert "&lt;img src=x&gt; é.PNG" in shown
+    assert "&lt;img src=x&gt; é.PNG" in picker.message.value
+    assert explorer.frame()[0][0] == "<img src=x> é.PNG"  # the browser sets a title as text
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,23 @@ import runpy
 from pathlib import Path
 
 import ipywidgets as widgets
+import numpy as np
 
 from dictlab.course.checking import exercises_of
 from dictlab.course.display.explorer import Explorer
+from dictlab.course.display.pictures import Wipe
+from dictlab.course.display.touch import Brush, Point
 from dictlab.course.own_images import ImagePicker
 
 
 def positions(control):
     """The minimum, middle and maximum of a slider; every setting of a menu or check box."""
+    if isinstance(control, Point):  # where clicks in two corners and in the middle would put it
+        return "value", [control.places.at(control.value, at, at) for at in (0, 0.5, 1)]
+    if isinstance(control, Brush):
+        blank, dab = np.zeros((2, *control.shape), bool)
+        dab[:9, :30] = True
+        return "value", [blank, dab]
     if isinstance(control, widgets.Checkbox):
         return "value", [False, True]
     if isinstance(control, widgets.SelectionSlider):
@@ -26,18 +35,27 @@ def explorers(namespace):
     return [value for value in namespace["Out"].values() if isinstance(value, Explorer)]
 
 
+def movables(explorer):
+    """Yield an object, its attribute and the values to try, for all that a student can move."""
+    for control in explorer.controls.values():
+        if not isinstance(control, ImagePicker):  # no scale to move along: see test_own_images.py
+            yield control, *positions(control)
+    if explorer.closeup:
+        yield explorer, "closeup", [(0, 0, 4), (1, 1, 32), (0.5, 0.5, 10_000)]
+    if any(isinstance(panel, Wipe) for row in explorer.rows for panel in row):
+        yield explorer, "wipe", [0, 1]
+
+
 def move_every_control(explorer):
     first = explorer.frame()
-    for control in [*explorer.controls.values(), *explorer.lens]:
-        if isinstance(control, ImagePicker):  # no scale to move along: see test_own_images.py
-            continue
-        trait, values = positions(control)
+    for control, trait, values in movables(explorer):
         start, frames = getattr(control, trait), set()
+        name = getattr(control, "description", trait)
         for value in values:
             setattr(control, trait, value)
-            assert explorer.error is None, f"{control.description} = {value}: {explorer.error!r}"
+            assert explorer.error is None, f"{name} = {value}: {explorer.error!r}"
             frames.add(tuple(image for _, image, _ in explorer.frame()))
-        assert len(frames) > 1, f"{control.description} changes no picture"
+        assert len(frames) > 1, f"{name} changes no picture"
         setattr(control, trait, start)
     assert explorer.frame() == first, "the same settings gave another picture after Run All"
 
