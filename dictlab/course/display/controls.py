@@ -69,7 +69,7 @@ def reading(control: Any) -> str:
     if isinstance(control, Tool):
         text = control.reading()
     elif hasattr(control, "options"):  # its `label` is empty until it has moved
-        chosen = [] if control.index is None else np.ravel(control.index)
+        chosen = np.ravel([] if control.index is None else control.index)
         text = " – ".join(_labels(control)[index] for index in chosen)
     elif hasattr(control, "readout_format"):
         text = " – ".join(f"{n:{control.readout_format}}" for n in np.ravel(control.value))
