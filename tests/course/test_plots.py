@@ -88,9 +88,14 @@ def test_limits_grow_however_they_were_set(plot):
     assert drawn(plot).get_ylim() == (0, 4)
 
 
+def test_a_diverging_curve_is_marked_and_flattens_no_other():
+    axes = drawn(Plot(**UNIT).plot([1, 0.5, 0.2]).plot(10.0 ** np.array([0, 5, 15])))
+    assert axes.get_ylim() == (0, 1) and labels(axes) == ["1e+15"]
+
+
 def test_only_the_shown_part_decides_the_height():
     axes = drawn(Plot(**UNIT).plot([0, 400], [0, 110]))  # 1.1 at the edge
-    assert axes.axis() == (0, 4, 0, 1.25) and labels(axes) == ["to 400"]
+    assert axes.axis() == (0, 4, 0, 1.25) and labels(axes) == ["to x = 400"]
     np.testing.assert_allclose(arrowheads(axes, ">"), [(1, 1.1 / 1.25)])
 
 
@@ -103,8 +108,8 @@ def test_only_the_shown_part_decides_the_height():
         (Plot(**UNIT).vlines([1], 0, [np.inf]), "^", (0.25, 1), "∞"),
         (Plot(**UNIT).fill_between([0, 1, 2], [1, np.inf, 1]), "^", (0.25, 1), "∞"),
         (Plot(**UNIT).plot([1], [1e300]), "^", (0.25, 1), "1e+300"),
-        (Plot(**UNIT).axvline(-2), "<", (0, 0.5), "to −2"),
-        (Plot(xlim=(4, 0), ylim=(0, 1)).plot([5], [0.5]), "<", (0, 0.5), "to 5"),
+        (Plot(**UNIT).axvline(-2), "<", (0, 0.5), "to x = −2"),
+        (Plot(xlim=(4, 0), ylim=(0, 1)).plot([5], [0.5]), "<", (0, 0.5), "to x = 5"),
         (Plot(xlim=(0, 4), ylim=(1, 0), crop=True).plot([1], [2]), "v", (0.25, 0), "2"),
         (Plot(xlim=(0, 4)).semilogy([1, 0, 10]), "v", (0.25, 0), "0"),
         (Plot(xlim=(0, 4), ylim=(1, 9), yscale="log").bar(1, -2, 0), "v", (0.25, 0), "−2"),

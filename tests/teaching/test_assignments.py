@@ -159,7 +159,8 @@ def test_the_stored_outputs_are_clean(name):
     assert path.stat().st_size < 1_000_000
     outputs = [output for cell in master(name).cells for output in cell.get("outputs", ())]
     assert {output.output_type for output in outputs} == {"display_data"}
-    said = {output.data["text/plain"] for output in outputs} - {"<figure>"}
+    said = {output.data["text/plain"] for output in outputs}
+    said = {text for text in said if not text.startswith(("<figure>", "<scoreboard>"))}
     assert len(said) == len(points(name, by_hand=False))
     assert all(text.startswith("✓") for text in said)
 

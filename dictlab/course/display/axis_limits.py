@@ -1,6 +1,7 @@
 """Axes that hold their data, or say where they do not.
 
-The x limits choose the part that is shown. The y limits grow to hold the data in that part.
+The x limits choose the part that is shown. The y limits grow to hold the data in that part, unless
+that would flatten all that lies within them, as a diverging method's errors would.
 Whatever still lies outside gets arrowheads at the edge, and a label of the extreme value.
 """
 
@@ -23,9 +24,8 @@ if TYPE_CHECKING:
 # Shares of an axis's length.
 SLACK = 1e-3  # less than a pixel: data on the edge, give or take rounding, are inside
 AIR = 0.03  # left beyond the data when an axis grows
-LEAST_STEP = 0.25
+LEAST_STEP, MOST_STEP = 0.25, 4
 SPACING = 0.03  # between arrowheads
-FARTHEST = 1e100  # matplotlib's ticks overflow not far beyond the square of this
 
 
 def hold(axes: Axes, artists: Sequence[Artist], *, crop: bool) -> Outline:
@@ -38,9 +38,7 @@ def hold(axes: Axes, artists: Sequence[Artist], *, crop: bool) -> Outline:
         return outline
     crossings = [_crossings(x, y, outline.joined, edge)[1] for edge in (0, 1)]
     heights = np.concatenate([y[(x >= -SLACK) & (x <= 1 + SLACK)], *crossings])
-    logarithmic = axes.get_yscale() == "log"
-    reach = _share(axes.yaxis, np.array([1 / FARTHEST if logarithmic else -FARTHEST, FARTHEST]))
-    heights = heights[np.isfinite(heights) & ~(heights < reach.min()) & ~(heights > reach.max())]
+    heights = heights[np.isfinite(heights)]
     steps = np.array([-_step(-heights.min(initial=0)), _step(heights.max(initial=1) - 1)])
     if steps.any():
         limits, scale = np.array(axes.get_ylim()), axes.yaxis.get_transform()
@@ -86,10 +84,10 @@ def _shares(axes: Axes, outline: Outline) -> np.ndarray:
 
 
 def _step(excess: float) -> float:
-    """Round up to 0, ¼, ½, ¾, 1, 1½, 2, 3, 4, 6, ..., so that a plot mostly holds still."""
-    if excess <= SLACK:
-        return 0
+    """Round up to ¼, ½, ¾, 1, 1½, 2, 3 or 4, so that a plot mostly holds still; or return 0."""
     needed = excess + AIR * (1 + excess)
+    if excess <= SLACK or needed > MOST_STEP:
+        return 0
     unit = max(LEAST_STEP, 2.0 ** math.floor(math.log2(needed)) / 2)
     return unit * math.ceil(needed / unit)
 
@@ -127,18 +125,19 @@ def _edge_marks(
     rising = edge != (axes.xaxis, axes.yaxis)[axis].get_inverted()
     extreme = np.flatnonzero(beyond)[(np.argmax if rising else np.argmin)(values[beyond])]
     own = stretches[vertices] == stretches[extreme]
-    marks: list[Artist] = [_label(axes, values[extreme], places[own][0], axis, edge)]
+    label = _label(axes, values[extreme], places[own][0], axis, edge)
 
     order = np.argsort(~own, kind="stable")  # the labelled arrowhead is never thinned out
     kept = order[np.unique(np.round(places[order] / SPACING), return_index=True)[1]]
     by_color: dict[Any, list[float]] = {}
     for vertex, place in zip(vertices[kept], places[kept], strict=True):
         by_color.setdefault(main_color(outline.owner(vertex)), []).append(place)
+    marks: list[Artist] = []
     for color, spots in by_color.items():
         x, y = (spots, [edge] * len(spots))[:: 1 if axis else -1]
         look: dict[str, Any] = {"marker": ("<>", "v^")[axis][edge], "ms": 7, "mew": 0.6}
         marks.append(Line2D(x, y, ls="", mfc=color, mec="white", transform=axes.transAxes, **look))
-    return marks
+    return [*marks, label]
 
 
 def _label(axes: Axes, value: float, place: float, axis: int, edge: int) -> Artist:
@@ -148,18 +147,18 @@ def _label(axes: Axes, value: float, place: float, axis: int, edge: int) -> Arti
 
     x, y = (place, edge) if axis else (edge, place)
     right, upper = x > 0.5, y > 0.5
-    shift = {"x": -6 if right else 6, "y": -3 if upper else 3}
+    shift = {"x": -6 if right else 6, "y": -5 if upper else 5}
     limit = (axes.get_xlim(), axes.get_ylim())[axis][edge]
     digits = next((n for n in range(3, 17) if f"{value:.{n}g}" != f"{limit:.{n}g}"), 17)
     text = f"{value + 0:.{max(digits, 5 * (1000 <= abs(value) < 1e5))}g}"
     return Text(
         x,
         y,
-        ("" if axis else "to ") + text.replace("inf", "∞").replace("-", "−"),
+        ("" if axis else "to x = ") + text.replace("inf", "∞").replace("-", "−"),
         size=7.5,
         color=BLACK,
         ha="right" if right else "left",
         va="top" if upper else "bottom",
-        bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
+        bbox={"facecolor": "white", "alpha": 0.9, "linewidth": 0, "pad": 1},
         transform=offset_copy(axes.transAxes, axes.figure.figure, units="points", **shift),
     )

@@ -28,8 +28,9 @@ class Plot(Panel):
     that starts with a method's name gets that method's colour, and labels make a legend.
 
     No data are cut off silently. `xlim` chooses the part that is shown, and `ylim` grows to hold
-    all data in that part. What still lies outside gets arrowheads at the edge, with the extreme
-    value. Add ``backdrop=True`` to a call that draws scenery, which may run off the edge.
+    the data in that part, by up to four times its length. What still lies outside gets arrowheads
+    at the edge, with the extreme value. Add ``backdrop=True`` to a call that draws scenery, which
+    may run off the edge.
 
     Parameters
     ----------
