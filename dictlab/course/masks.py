@@ -1,5 +1,7 @@
 """Ways to lose pixels and to fill them in, for the lessons on inpainting."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
@@ -10,7 +12,8 @@ from ..restoration.inpaint import inpaint
 from .display.style import font
 
 WORDS = "A few atoms make a patch, and many patches make a picture. "
-CELL, REACH = 16, 2  # a spot is filled from what lies within REACH cells of this many pixels
+CELL = 16  # pixels
+TILE, MARGIN = 16, 2  # cells: what is filled at once, and how far around the paint it looks
 
 
 def lettering(shape: tuple[int, int], size: int = 17) -> np.ndarray:
@@ -27,7 +30,9 @@ def caption(shape: tuple[int, ...], text: str, size: int = 17) -> np.ndarray:
     """Return a mask that is True under `text`, written in the bottom right corner."""
     height, width = shape[:2]
     sheet = Image.new("1", (width, height))
-    ImageDraw.Draw(sheet).text((width - size, height - size), text, 1, font(size), anchor="rs")
+    ImageDraw.Draw(sheet).text(
+        (width - 2 * size, height - 2 * size), text, 1, font(size), anchor="rs"
+    )
     return np.array(sheet)
 
 
@@ -42,36 +47,56 @@ def scratch(shape: tuple[int, ...], thickness: float = 2) -> np.ndarray:
 class Retoucher:
     """Call it with a mask to get a copy of `image` in which the True pixels are filled in.
 
-    It runs `inpaint` around each painted spot by itself, and remembers the answers. So one more
-    stroke of a brush costs only its own spot, however large the photograph.
+    It runs `inpaint` around the paint in each tile of the image, and remembers the answers. So one
+    more stroke of a brush costs only the tiles near it, however large the photograph.
     """
 
     def __init__(self, image: ArrayLike) -> None:
         self.image = image_array("image", image)
-        self._filled: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self._filled: dict[tuple[bytes, bytes], np.ndarray] = {}
 
     def __call__(self, painted: ArrayLike) -> np.ndarray:
         painted = mask_array("painted", painted, self.image.shape[:2])
         if painted.all():
             raise ValueError("the whole picture is painted, so there is nothing to fill it from")
-        touched = painted
-        for axis, side in enumerate(painted.shape):
-            touched = np.logical_or.reduceat(touched, range(0, side, CELL), axis)
-        spots, _ = ndimage.label(ndimage.maximum_filter(touched, 2 * REACH + 1))
         result, filled = self.image.copy(), {}
-        for number, cells in enumerate(ndimage.find_objects(spots), 1):
-            part = tuple(slice(CELL * each.start, CELL * each.stop) for each in cells)
-            place = tuple(end for each in cells for end in (each.start, each.stop))
-            holes, earlier = painted[part], self._filled.get(place)
-            if earlier and np.array_equal(holes, earlier[0]):
-                patch = earlier[1]
-            else:
+        for own, window in _windows(painted):
+            part = _part(CELL * window)
+            key = window.tobytes(), np.packbits(painted[part]).tobytes()
+            if key not in self._filled:
                 patch = self.image[part].copy()
-                patch[holes] = 0  # or `inpaint` may take a plain background for the hole
-                patch = inpaint(patch, ~holes)
-            filled[place] = holes.copy(), patch
-            own = (spots[cells] == number).repeat(CELL, 0).repeat(CELL, 1)
-            own = holes & own[: len(holes), : holes.shape[1]]
-            result[part][own] = patch[own]
+                patch[painted[part]] = 0  # or `inpaint` may take a plain background for the hole
+                self._filled[key] = inpaint(patch, ~painted[part])
+            filled[key] = self._filled[key]
+            result[_part(CELL * own)] = filled[key][_part(CELL * (own - window[0]))]
         self._filled = filled
         return result
+
+
+def _windows(painted: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield a box of cells around each tile's paint, and the larger one that it is filled from.
+
+    The deeper a hole, the further its tiles look. Those that see all of it share one window.
+    """
+    touched = covered = painted
+    for axis, side in enumerate(painted.shape):
+        touched = np.logical_or.reduceat(touched, range(0, side, CELL), axis)
+        covered = np.logical_and.reduceat(covered, range(0, side, CELL), axis)
+    depth = ndimage.distance_transform_cdt(covered)
+
+    def around_paint(box: np.ndarray) -> np.ndarray:
+        cells = np.argwhere(touched[_part(box)]) + box[0]
+        return np.array([cells.min(axis=0), cells.max(axis=0) + 1])
+
+    def widened(box: np.ndarray, margin: int) -> np.ndarray:
+        return np.clip(box + np.array([[-margin], [margin]]), 0, touched.shape)
+
+    for corner in TILE * np.unique(np.argwhere(touched) // TILE, axis=0):
+        own = around_paint(np.array([corner, corner + TILE]))
+        seen = widened(own, 1 + 3 * depth[_part(own)].max())
+        yield own, widened(around_paint(seen), MARGIN)
+
+
+def _part(box: np.ndarray) -> tuple[slice, ...]:
+    """Return the index of a box, whose rows are its top left corner and its bottom right."""
+    return tuple(map(slice, *box))

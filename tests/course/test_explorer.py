@@ -7,7 +7,7 @@ from uuid import uuid4
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from ipywidgets import Widget
+from ipywidgets import FloatText, Widget
 from PIL import Image, ImageColor
 from skimage.measure import block_reduce
 
@@ -84,6 +84,19 @@ def test_controls_read_as_text():
     assert list(map(reading, controls)) == ["p: 0%", "T: 1", "W: DCT"]
 
 
+def test_a_slider_takes_what_numpy_gives_and_a_step_by_name():
+    assert slider("a", 0, np.int64(8)).step == 1 and slider("a", 0, 1, step=0.25).step == 0.25
+    assert slider("a", np.linspace(0, 1, 11), value=0.3).index == 3
+    assert reading(slider("a", ["low", "high"])) == "a: low"
+    assert reading(FloatText(0.5), "gain") == "gain: 0.5"
+
+
+def test_what_a_view_printed_before_it_failed_is_not_lost(capsys):
+    with pytest.raises(ZeroDivisionError):
+        explore(lambda: print("so far") or 1 / 0)
+    assert capsys.readouterr().out == "so far\n"
+
+
 def test_a_view_that_returns_no_panel_is_explained():
     with pytest.raises(TypeError, match=r"Picture\(image\).*got ndarray"):
         explore(lambda: RAMP)
@@ -93,8 +106,7 @@ def test_a_view_that_returns_no_panel_is_explained():
 def test_a_picture_of_any_shape_fits_its_place_and_keeps_its_proportions(shape):
     drawn = np.asarray(Picture(np.zeros(shape), max_height=240).render(400).convert("L"))
     scale = min(240 / shape[0], 400 / shape[1])
-    assert drawn.shape[1] == 400 and len(drawn) <= 240
-    assert (drawn == 0).sum() == np.maximum(1, np.multiply(shape, scale)).prod()
+    assert drawn.shape == tuple(np.maximum(1, np.multiply(shape, scale)))
 
 
 def test_a_marked_part_stays_inside_the_picture_and_shows():
@@ -116,13 +128,14 @@ def test_a_view_may_return_a_figure_which_pyplot_then_forgets():
     def view(k):
         figure, axes = plt.subplots(figsize=(4, 2))
         axes.hist(np.arange(k) ** 2)
-        return figure
+        return figure, axes
 
     explorer = explore(view, k=slider("k", 5, 50))
     before = pixels(explorer)
     explorer.controls["k"].value = 50
     assert not plt.get_fignums() and not np.array_equal(before, pixels(explorer))
-    assert explorer.board.frame["rows"][0][0]["size"][0] == pytest.approx(400, abs=10)
+    [[card]] = explorer.board.frame["rows"]
+    assert card["size"][0] == pytest.approx(400, abs=10)
 
 
 def test_an_interrupt_takes_the_controls_back_to_the_picture():

@@ -123,8 +123,9 @@ def test_what_cannot_be_shown_is_marked_at_its_edge(plot, marker, place, label):
 
 
 @pytest.mark.parametrize("method", ["bar", "bars", "stem", "fill_between"])
-def test_a_baseline_on_a_logarithmic_axis_is_not_data(method):
-    axes = drawn(getattr(Plot(yscale="log", ylim=(1, 10)), method)([1, 2], [2, 5]))
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_a_baseline_below_the_axis_is_not_data(method, scale):
+    axes = drawn(getattr(Plot(yscale=scale, ylim=(1, 10)), method)([1, 2], [2, 5]))
     assert axes.get_ylim() == (1, 10) and not labels(axes)
 
 

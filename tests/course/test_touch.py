@@ -56,6 +56,14 @@ def test_a_point_on_a_plot_is_in_the_units_of_its_axes():
     assert place.value == pytest.approx((0.01, -1))
 
 
+def test_a_drag_does_not_chase_axes_that_follow_it():
+    place = point("Place", (5, 0))
+    explore(lambda place: Plot().plot([0, 10], [-1, 1]).plot(*place, "o"), place=place)
+    for _ in range(5):
+        place.act("place", x=1, y=0, drag=1)
+    assert place.value == pytest.approx((10.5, 1.1))
+
+
 def test_a_lone_x_moves_in_its_steps_and_stays_on_the_axes():
     angle = point("Angle", 30.4, step=1)
     explore(lambda angle: Plot(xlim=(0, 90.7)), angle=angle)
@@ -102,6 +110,16 @@ def test_erasing_and_clearing_can_be_undone():
     assert counts == [80, 0, 0, 80, 81, 81]
 
 
+def test_undo_passes_over_a_stroke_that_was_taken_back():
+    paint = brush("Paint", (9, 9))
+    paint.act("stroke", points=[[0.1, 0.1]], size=1, erase=False)
+    first = paint.value
+    paint.act("stroke", points=[[0.5, 0.5]], size=1, erase=False)
+    paint.value = first
+    paint.act("undo")
+    assert not paint.value.any()
+
+
 def test_a_wipe_shows_before_on_the_left_and_after_on_the_right():
     wipe = Wipe(np.zeros((4, 10)), Picture(np.ones((4, 10)), "TV", "31 dB"))
     assert (wipe.title, wipe.caption) == ("Before  |  TV", "TV: 31 dB")
@@ -125,6 +143,18 @@ def test_retouching_matches_inpainting_and_redoes_only_the_new_spot(monkeypatch)
     again = retouch(painted)
     assert len(sizes) == 1 and sizes[0] < clean.size / 20
     np.testing.assert_array_equal(again, masks.Retoucher(retouch.image)(painted))
+
+
+def test_a_dab_on_a_long_stroke_redoes_only_the_part_near_it(monkeypatch):
+    sizes, painted = [], masks.scratch((3000, 4000), 40)
+    monkeypatch.setattr(masks, "inpaint", lambda f, known: sizes.append(f.size) or f + ~known)
+    retouch = masks.Retoucher(np.zeros(painted.shape, np.float32))
+    np.testing.assert_array_equal(retouch(painted), painted)
+    sizes.clear()
+    row = painted[:, 2000].argmax()
+    painted[row - 40 : row + 10, 2000:2050] = True
+    np.testing.assert_array_equal(retouch(painted), painted)
+    assert 0 < sum(sizes) < painted.size / 20
 
 
 def test_retouching_removes_a_large_object_from_a_plain_background():

@@ -43,6 +43,13 @@ CELLS = {
     "brush": """
         explore(lambda mask: Picture(ramp, "", f"{mask.sum()}."), mask=brush("Paint", ramp.shape))
     """,
+    "large": """
+        explore(
+            lambda mask: Picture(np.tile(np.linspace(0, 1, 2000), (1000, 1))),
+            mask=brush("Paint", (1000, 2000)),
+            closeup=(0.5, 0.5, 20),
+        )
+    """,
     "wipe": "explore(lambda: Wipe(0 * ramp, 0 * ramp + 1))",
     "typing": """
         explore(
@@ -57,7 +64,7 @@ CELLS = {
     """,
     "text": """
         explore(
-            lambda fail: 1 / (not fail) and [
+            lambda fail: print("<u>", fail) or 1 / (not fail) and [
                 Picture(ramp, "<img src=x>", "<b>a & b</b>"),
                 Scoreboard([["<i>Method", "dB"], ["TV", "31.2"]]),
             ],
@@ -153,6 +160,13 @@ def test_the_closeup_is_dragged_and_resized_while_the_kernel_is_busy(session, ha
     assert session.ask("it.closeup") == pytest.approx((30 / 60, 50 / 60, 40))
 
 
+def test_a_tiny_closeup_can_be_dragged_on_a_picture_that_takes_paint(session):
+    session.run("large")
+    session.mouse(session.at(0, 0.5, 0.5), session.at(0, 0.25, 0.5))
+    session.expect_shade(1, 0.5, 0.5, 255 * 0.25)
+    assert session.ask("it.closeup[2], int(it.controls['mask'].value.sum())") == (20, 0)
+
+
 def test_the_closeup_follows_keys_and_python_and_a_pixel_tells_its_value(session):
     session.run("closeup")
     session.page.mouse.move(*session.at(1, 0.785, 0.425))
@@ -240,12 +254,14 @@ def test_what_is_typed_is_what_is_shown(session):
         (2, "lots", "Enter", "10", "0.15 0.50 10"),
     ]:
         boxes.nth(box).click()
-        session.page.keyboard.press("ControlOrMeta+a")
         session.page.keyboard.type(text)
         session.page.keyboard.press(key) if key else session.captions.click()
         expect(session.captions).to_have_text(shown)
         expect(boxes.nth(box)).to_have_text(reads)
     expect(session.explorer.get_by_role("alert")).to_have_text("Listed has no setting “lots”")
+    for text in ("2", "5"):  # with no click between
+        session.page.keyboard.type(f"{text}\n")
+        expect(session.captions).to_have_text(f"0.15 0.50 {text}")
 
 
 def test_a_slow_view_shows_work_and_an_interrupt_takes_the_slider_back(session):
@@ -271,3 +287,18 @@ def test_text_stays_text_and_all_can_be_read_aloud_and_saved(session):
     assert Image.open(io.BytesIO(download.value.path().read_bytes())).width == 1680
     session.explorer.get_by_role("checkbox").check()
     expect(session.explorer.get_by_role("alert")).to_contain_text("ZeroDivisionError")
+    expect(session.cell.locator("pre:visible")).to_have_text("<u> True")
+
+
+def test_a_kernel_that_was_shut_down_leaves_the_still(session):
+    session.run("typing")
+    context = "jupyterapp.shell.currentWidget.sessionContext"
+    session.page.evaluate(f"() => {context}.shutdown()")
+    try:
+        session.explorer.get_by_role("slider").first.press("ArrowRight")
+        expect(session.explorer).to_be_hidden()
+        expect(session.cell.locator("img")).to_be_visible()
+    finally:
+        session.page.evaluate(f"async () => void await {context}.changeKernel({{name: 'python3'}})")
+        go_to_cell(session.page, "import time")
+        command(session.page, "notebook:run-cell")

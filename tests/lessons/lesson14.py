@@ -1,4 +1,5 @@
 import numpy as np
+from scipy import ndimage
 
 import dictlab as dl
 
@@ -88,6 +89,12 @@ def claims(lesson):
         rival, ours = explorer_scores("astronaut", x, y, p)
         assert ours > rival
     assert max(explorer_scores("matches", 208, 96, 0.85)) < 20
+
+    cup, retouch = lesson["cup"], lesson["retouch"]
+    damage = (lesson["spoilt"] != cup).any(axis=2)
+    too_little = damage & (np.random.default_rng(0).random(damage.shape) < 0.8)
+    too_much = ndimage.binary_dilation(damage)
+    assert dl.psnr(cup, retouch(too_much)) > dl.psnr(cup, retouch(too_little)) + 3
 
     scores = {name: [t.score.ssim for t in run[1:]] for name, run in lesson["series"].items()}
     assert np.all(np.argmax(list(scores.values()), axis=0) == list(scores).index("Neighbours"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from html import escape
 from importlib.resources import files
 from typing import Any
 
@@ -39,6 +40,8 @@ class Board(anywidget.AnyWidget):
         The same for clicks, strokes and typed values: the id of the last message dealt with.
     notice : dict
         A ``text`` to show over the panels, and whether they are ``void``.
+    printed : str
+        What the view printed when it last ran.
     stills : list
         The outputs that the board stands in for: the size of each picture, or None for a table.
     closeup, wipe, scale
@@ -55,6 +58,7 @@ class Board(anywidget.AnyWidget):
     settled: Any = traitlets.Dict().tag(sync=True)
     answered = traitlets.Unicode().tag(sync=True)
     notice: Any = traitlets.Dict().tag(sync=True)
+    printed = traitlets.Unicode().tag(sync=True)
     stills: Any = traitlets.List().tag(sync=True)
     closeup: Any = traitlets.List([0.5, 0.5, 1]).tag(sync=True)
     wipe = traitlets.Float(0.5).tag(sync=True)
@@ -83,8 +87,9 @@ class Board(anywidget.AnyWidget):
     def show(self, stills: Sequence[tuple[int, int] | None] = ()) -> None:
         """Display the page below its `stills` and a hint, which it hides while it works."""
         self.stills = list(stills)
-        hint = {"text/html": f'<p class="dictlab-hint"><i>{HINT}</i></p>', "text/plain": HINT}
-        display(hint, raw=True)
+        printed = f"<pre>{escape(self.printed)}</pre>" if self.printed else ""
+        html = f'<div class="dictlab-hint">{printed}<i>{HINT}</i></div>'
+        display({"text/html": html, "text/plain": f"{HINT}\n{self.printed}".strip()}, raw=True)
         view = {"version_major": 2, "version_minor": 0, "model_id": self.page.model_id}
         display({WIDGET: view}, raw=True)
 

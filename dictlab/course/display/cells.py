@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dis
+import functools
 import gc
 from collections.abc import Callable, Container, Iterator
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TextIO, TypeVar
 from weakref import WeakKeyDictionary
 
 import ipywidgets as widgets
@@ -67,12 +68,17 @@ def close_widget(widget: Any, spare: Container[Any] = ()) -> None:
         widget.close()
 
 
-def pinned(view: Callable[..., Any]) -> Callable[..., Any]:
-    """Copy `view`, and the notebook's functions that it calls, onto the variables that they use."""
+def pinned(view: Callable[..., Any], log: TextIO) -> Callable[..., Any]:
+    """Copy `view`, and the notebook's functions that it calls, onto the variables that they use.
+
+    The copies print to `log`. Redirecting stdout would also catch a cell that runs meanwhile.
+    """
     if not isinstance(view, FunctionType):
         return view
     notebook = view.__globals__
     snapshot = _Snapshot(notebook)
+    if "print" not in notebook:
+        snapshot["print"] = functools.partial(print, file=log)
 
     def copied(old: FunctionType) -> FunctionType:
         for name in _globals_in(old.__code__):

@@ -1,5 +1,7 @@
 """The controls of an explorer: ordinary ipywidgets with room for their labels."""
 
+import math
+import numbers
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -14,6 +16,7 @@ from .touch import Tool
 def slider(
     label: str,
     *steps: Any,
+    step: float | None = None,
     value: Any = None,
     format: str | None = None,
 ) -> widgets.Widget:
@@ -25,26 +28,32 @@ def slider(
     *steps
         ``low, high`` or ``low, high, step``, as in ``slider("Atoms", 1, 16)``; or one sequence,
         as in ``slider("Noise level", [0, 0.01, 0.05, 0.2])``.
+    step : number, optional
+        The same as a third number. By default 1 between whole numbers, or else a hundredth.
     value : optional
         Where it starts: at the low end by default.
     format : str, optional
         How the value reads, such as ".2f" or ".0%".
     """
     if len(steps) == 1:
-        options = [(f"{option:{format or 'g'}}", option) for option in steps[0]]
+        numeric = all(isinstance(option, numbers.Real) for option in steps[0])
+        options = [(f"{option:{format or 'g' * numeric}}", option) for option in steps[0]]
+        if numeric and value is not None:  # 0.3 stands for linspace's 0.30000000000000004
+            value = next((each for _, each in options if math.isclose(each, value)), value)
         start = options[0][1] if value is None else value
         return _control(widgets.SelectionSlider, label, options=options, value=start)
+    steps += () if step is None else (step,)
     low, high, *given = steps
-    whole = all(isinstance(number, int) for number in steps)
-    step = given[0] if given else 1 if whole else (high - low) / 100
-    decimals = max(2, *map(_decimals, (low, step)))  # so that every step reads differently
+    whole = all(isinstance(number, numbers.Integral) for number in steps)
+    stride = given[0] if given else 1 if whole else (high - low) / 100
+    decimals = max(2, *map(_decimals, (low, stride)))  # so that every step reads differently
     return _control(
         widgets.IntSlider if whole else widgets.FloatSlider,
         label,
         value=low if value is None else value,
         min=low,
         max=high,
-        step=step,
+        step=stride,
         readout_format=format or ("d" if whole else f".{decimals}f"),
     )
 
@@ -64,8 +73,8 @@ def toggle(label: str, *, value: bool = False) -> widgets.Widget:
     return _control(widgets.Checkbox, label, value=value)
 
 
-def reading(control: Any) -> str:
-    """Return a control's label and value as text, or nothing if it has no such reading."""
+def reading(control: Any, name: str = "") -> str:
+    """Return a control's label, or else `name`, and its value as text, if that has a reading."""
     if isinstance(control, Tool):
         text = control.reading()
     elif hasattr(control, "options"):  # its `label` is empty until it has moved
@@ -73,11 +82,15 @@ def reading(control: Any) -> str:
         text = " – ".join(_labels(control)[index] for index in chosen)
     elif hasattr(control, "readout_format"):
         text = " – ".join(f"{n:{control.readout_format}}" for n in np.ravel(control.value))
-    elif isinstance(control, widgets.Checkbox):
+    elif isinstance(control.value, bool):
         text = "on" if control.value else "off"
+    elif isinstance(control.value, numbers.Real | str) and not isinstance(
+        control, widgets.Password
+    ):
+        text = f"{control.value}"[:60]
     else:
         return ""
-    return f"{control.description}: {text}"
+    return f"{getattr(control, 'description', '') or name}: {text}"
 
 
 def type_into(slider: Any, text: str) -> None:

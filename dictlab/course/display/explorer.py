@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import io
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ from .stills import display_still, png
 from .style import PAGE
 from .touch import Tool
 
+MOST_PRINTED = 20_000  # characters
 INTERRUPTED = "Interrupted. The controls are back at the settings of these panels."
 
 
@@ -60,7 +62,7 @@ def explore(
         Made by `slider`, `choice`, `toggle`, `point` and `brush`, or any widgets that have a value.
     """
     __tracebackhide__ = True  # IPython then goes straight from the cell to the view
-    explorer = Explorer(pinned(view), controls, closeup, live)
+    explorer = Explorer(view, controls, closeup, live)
     succeed_earlier_runs(explorer)
     return explorer
 
@@ -94,7 +96,8 @@ class Explorer:
                 raise ViewError(
                     f"{name} must be a control such as slider(...), got {control!r:.40}"
                 )
-        self.view, self.controls, self.live = view, controls, live
+        self._log = io.StringIO()
+        self.view, self.controls, self.live = pinned(view, self._log), controls, live
         self.rows: Rows = []
         self.error: Exception | None = None
         self._tools = {name: tool for name, tool in controls.items() if isinstance(tool, Tool)}
@@ -103,7 +106,11 @@ class Explorer:
         self._held = self._moved = False
         place = closeup_place(closeup or True)
 
-        self._compute()  # a failure at the start is the cell's own error
+        try:
+            self._compute()
+        except BaseException:  # a failure at the start is the cell's own error
+            print(self._log.getvalue(), end="")
+            raise
         frame = self._frame(place, scale=1)
         self._drawn = self._settings()
         self.board = Board(self._widgets)
@@ -167,6 +174,7 @@ class Explorer:
         __tracebackhide__ = True
         for _ in range(2):
             settings = self._settings()
+            self._log.truncate(self._log.seek(0))
             returned = self.view(**settings)
             if returned is None:
                 raise ViewError("the view returned nothing: end it with `return` and its panels")
@@ -207,6 +215,7 @@ class Explorer:
             self._settle()
 
     def _settle(self) -> None:
+        self.board.printed = self._log.getvalue()[-MOST_PRINTED:].rstrip()
         traits = {control: _leading_trait(control) for control in self._widgets}
         self.board.settled = {
             control.model_id: [trait, getattr(control, trait)]
@@ -238,6 +247,8 @@ class Explorer:
 
     def _received(self, _: Board, message: dict[str, Any], __: Any) -> None:
         """Do what was done in the browser since the last answer, and redraw once."""
+        if not message:  # the browser only tries whether the kernel is there
+            return
         refusal = None
         with self.board.hold_sync():
             self.board.answered = message["id"]
@@ -278,7 +289,7 @@ class Explorer:
         return with_closeups(rows, *self.closeup) if self.closeup else rows
 
     def _heading(self) -> str:
-        return "  ·  ".join(filter(None, map(reading, self.controls.values())))
+        return "  ·  ".join(filter(None, map(reading, self.controls.values(), self.controls)))
 
     def _ipython_display_(self) -> None:
         shown = self.rows and not self.error

@@ -24,7 +24,9 @@ def as_rows(panels: object) -> Rows:
         return [row for item in items for row in as_rows(item)]
     if not items:
         raise ValueError("there are no panels to show")
-    return [list(map(_panel, items))]
+    row = list(map(_panel, items))
+    keys = [panel.figure if isinstance(panel, Drawing) else k for k, panel in enumerate(row)]
+    return [list(dict(zip(keys, row, strict=True)).values())]  # `figure, axes` is one panel
 
 
 def panel_widths(row: list[Panel], width: int) -> list[int]:

@@ -32,7 +32,7 @@ class _Trace(NamedTuple):
     vertices: Any  # shape (n, 2)
     transform: Transform
     joined: np.ndarray | bool = False
-    standing: bool = False  # a shape or a stem, for which 0 on a logarithmic axis is the baseline
+    standing: bool = False  # a shape or a stem, whose baseline at 0 an axis need not reach
 
 
 def outline_of(axes: Axes, artists: Sequence[Artist]) -> Outline:
@@ -46,6 +46,8 @@ def outline_of(axes: Axes, artists: Sequence[Artist]) -> Outline:
                 continue
             if trace.standing and logarithmic.any():
                 vertices[((vertices == 0) & logarithmic).any(axis=1)] = np.nan
+            elif trace.standing and min(axes.get_ylim()) > 0 and vertices[:, 1].any():
+                vertices[vertices[:, 1] == 0] = np.nan
             points.append(vertices)
             joined.append(np.full(len(vertices), trace.joined))
             joined[-1][0] = False

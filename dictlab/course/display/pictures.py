@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 Side = int | tuple[int, int]  # of a square, or the height and width of a rectangle
 Box = tuple[int, int, Side, str]  # top, left, side, colour
 Part = tuple[slice, slice]
-MATTE = "#F0F0F0"
 PAINT = (0, 224, 255, 150)  # what a brush leaves: a cyan that photographs lack, and see-through
 TOP_LEVEL = 2**16 - 1
 REACH = 255  # how many times the range of its limits a picture keeps of values that exceed them
@@ -121,9 +120,7 @@ class Picture(Panel):
             corners += [-line, -line, line - 1, line - 1]
             corners = corners.clip(0, np.tile(picture.size, 2) - 1)  # also along an edge
             ImageDraw.Draw(picture).rectangle(corners.round().tolist(), outline=color, width=line)
-        sheet = Image.new("RGB", (max(across, round(scale * width)), down), MATTE)
-        sheet.paste(picture, ((sheet.width - across) // 2, 0))
-        return sheet
+        return picture
 
     def draw(self, axes: Axes) -> None:
         from matplotlib.patches import Rectangle
@@ -221,8 +218,7 @@ class Wipe(Picture):
 
     def render(self, width: int, scale: float = 1) -> Image.Image:
         sheet = super().render(width, scale)
-        line = round(self.position * self.shape[1]) / self.shape[1] - 0.5
-        x = sheet.width / 2 + line * scale * self.size(width)[0]
+        x = round(self.position * self.shape[1]) / self.shape[1] * sheet.width
         for color, thickness in (("black", 4), ("white", 2)):
             ImageDraw.Draw(sheet).line((x, 0, x, sheet.height), color, round(scale * thickness))
         return sheet

@@ -69,7 +69,8 @@ def arrange(rows: Rows, width: int, heading: str, scale: float = 1) -> Sheet:
                 sheet.texts.append(Text(line, left + side / 2, top - 6 - LINE * k, size, bold=True))
             image = panel.render(side, scale)
             height = math.ceil(image.height / scale)
-            sheet.cells.append(Cell(panel, image, left, top, side, height))
+            across = panel.size(side)[0] if isinstance(panel, Picture) else side
+            sheet.cells.append(Cell(panel, image, left + (side - across) // 2, top, across, height))
             bottom = _paragraph(sheet, panel.caption, left, top + height, side, "black")
             sheet.height = max(sheet.height, bottom)
             left += side + GAP

@@ -118,6 +118,7 @@ class Point(Tool):
             real_number("step", step, np.finfo(float).tiny)
         self.step = step  # a whole step gives whole values
         self.places: Places | None = None
+        self._drag: object = None
         self.value = value
 
     @traitlets.validate("value")
@@ -145,7 +146,11 @@ class Point(Tool):
         return [float(number) for number in self._places.outline(self.value)]
 
     def act(self, verb: str, **details: Any) -> None:
-        go = self._places.at if verb == "place" else self._places.beside
+        # A whole drag is read against the axes at its start: they may follow the point outwards.
+        drag = details.get("drag")
+        if drag is None or drag != self._drag:
+            self._drag, self._grabbed = drag, self._places
+        go = self._grabbed.at if verb == "place" else self._grabbed.beside
         self.value = go(self.value, details["x"], details["y"])
 
     @property
@@ -185,8 +190,9 @@ class Brush(Tool):
 
     def act(self, verb: str, **details: Any) -> None:
         if verb == "undo":
-            if self._history:
-                bits = np.unpackbits(self._history.pop(), count=self.value.size)
+            now = self.value  # an interrupt may have taken the last stroke back already
+            while self._history and np.array_equal(self.value, now):
+                bits = np.unpackbits(self._history.pop(), count=now.size)
                 self.value = bits.reshape(self.shape) > 0
             return
         mask = self._stroked(**details) if verb == "stroke" else np.zeros(self.shape, bool)

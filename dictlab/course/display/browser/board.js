@@ -19,10 +19,11 @@ class Board {
     const saving = make("span", "saving", {}, "Save as", ...saves);
     this.strip = make("div", "strip", { hidden: "" }, this.readings, this.busy, saving);
     this.panels = make("div", "panels");
+    this.printed = make("pre", "printed", { hidden: "" });
     this.notice = make("div", "notice", { role: "alert" });
     this.notice.addEventListener("click", () => this.showNotice(model.get("notice").void));
     element.classList.add("dictlab-board");
-    element.append(this.strip, this.panels, this.notice, this.spoken);
+    element.append(this.strip, this.panels, this.printed, this.notice, this.spoken);
 
     model.on("change", () => this.follow());
     model.on("msg:custom", ({ target, format }, [file]) => {
@@ -68,7 +69,7 @@ class Board {
   async watchKernel() {
     const manager = this.model.widget_manager;
     const whole = await manager.get_model(this.model.get("layout").model_id);
-    const check = () => this.hideStill(!(this.page.hidden = whole.comm_live === false));
+    const check = () => this.giveWay(whole.comm_live === false);
     this.model.on("comm_live_update", () => setTimeout(check));
     check();
     for (const id of Object.keys(this.model.get("settled"))) {
@@ -78,6 +79,20 @@ class Board {
       this.life.signal.addEventListener("abort", () => control.off("change", listener));
     }
     this.showWork();
+  }
+
+  giveWay(gone) {
+    this.page.hidden = gone;
+    this.hideStill(!gone);
+  }
+
+  /** Send a message. That this fails is the only news of a kernel that has been shut down. */
+  tell(message) {
+    try {
+      this.model.send(message);
+    } catch {
+      this.giveWay(true);
+    }
   }
 
   hideStill(hide) {
@@ -98,6 +113,8 @@ class Board {
     const news = frame !== this.frame || answered !== this.answered;
     Object.assign(this, { frame, answered });
     if (this.asked === answered) this.asked = null;
+    setText(this.printed, model.get("printed"));
+    this.printed.hidden = !model.get("printed");
     this.arrange(rows);
     this.sendQueue();
     this.redraw();
@@ -116,7 +133,9 @@ class Board {
       row.forEach((data, j) => {
         if (cards[j]?.build !== buildOf(data)) {
           const card = new Card(this, data);
+          const focused = cards[j]?.element.querySelector(":focus")?.className;
           cards[j] ? cards[j].element.replaceWith(card.element) : element.append(card.element);
+          if (focused) card.element.getElementsByClassName(focused)[0]?.focus();
           cards[j] = card;
         }
         cards[j].update(data, row.some((each) => each.title));
@@ -131,16 +150,17 @@ class Board {
     this.layout = layout;
   }
 
-  /** Say what the points and brushes read, or else what can be dragged. */
+  /** Say what the points and brushes read, and what can be dragged. */
   guidance(cards) {
-    const readings = Object.values(this.frame.tools).map(({ kind, reading }) =>
-      kind === "point" ? `${reading} (click or drag)` : reading,
-    );
+    const tools = Object.values(this.frame.tools);
+    const square = tools.length ? "Drag the square by its rim." : "Drag the square, or its corner.";
     const hints = [
-      cards.some((card) => card.lens) && "Drag the square, or its corner.",
+      tools.some(({ kind }) => kind === "point") && "Click or drag to choose.",
+      cards.some((card) => card.lens) && square,
       cards.some((card) => card.images?.length === 2) && "Drag the white line.",
     ];
-    return readings.join("  ·  ") || hints.filter(Boolean).join(" ");
+    const parts = [...tools.map(({ reading }) => reading), hints.filter(Boolean).join(" ")];
+    return parts.filter(Boolean).join("  ·  ");
   }
 
   kitFor(name, shape) {
@@ -182,7 +202,7 @@ class Board {
   hover(place) {
     this.hovered = place;
     for (const card of this.cards()) {
-      if (card.data.kind === "picture") setText(card.value, card.valueText());
+      if (card.data.kind === "picture") card.showValue();
     }
   }
 
@@ -204,7 +224,7 @@ class Board {
   sendQueue() {
     if (this.asked || !this.queue.length) return;
     this.asked = `${this.id} ${++this.count}`;
-    this.model.send({ id: this.asked, actions: this.queue.splice(0) });
+    this.tell({ id: this.asked, actions: this.queue.splice(0) });
   }
 
   waiting() {
@@ -229,6 +249,7 @@ class Board {
     if (!behind) return say("");
     this.timer ??= setTimeout(() => {
       say("Working…");
+      this.tell({});
       this.timer = setTimeout(() => say("Still waiting for the kernel…"), LONG_WAIT);
     }, PATIENCE);
   }

@@ -4,15 +4,16 @@ const BRUSH_HELP = "Arrow keys move the brush, and paint while Shift is held. Sp
 
 /** Return the state of a brush, which a picture shares with its close-up, and its buttons. */
 function brushKit(board, target, shape) {
-  const longest = Math.max(...shape);
-  const kit = { strokes: [], erase: false, size: Math.max(3, Math.round(longest / 64)) };
+  const side = Math.sqrt(shape[0] * shape[1]);
+  const kit = { strokes: [], erase: false, size: Math.max(3, side / 64) };
   const modes = ["Paint", "Erase"].map((name, k) => button(name, () => choose(k)));
   const choose = (chosen) => {
     kit.erase = chosen === 1;
     modes.forEach((mode, k) => mode.setAttribute("aria-pressed", k === chosen));
   };
-  const sizes = [...new Set(Array.from({ length: 24 }, (_, k) => Math.round(1.3 ** k)))];
-  const offered = sizes.filter((size) => size <= Math.max(3, longest / 6));
+  const odd = (_, k) => Math.round(1.3 ** k) | 1; // so that a stroke is centred on a pixel
+  const sizes = [...new Set(Array.from({ length: 24 }, odd))];
+  const offered = sizes.filter((size) => size <= Math.max(3, side / 6));
   const value = offered.findLastIndex((size) => size <= kit.size);
   const range = { type: "range", min: 0, max: offered.length - 1, value };
   const [slider, pixels] = [make("input", "", range), make("span", "size")];

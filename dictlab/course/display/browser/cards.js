@@ -89,7 +89,14 @@ class Card {
     }
     this.drawn = state;
     for (const tool of this.tools) tool.redraw();
-    if (kind === "picture") setText(this.value, this.valueText());
+    if (kind === "picture") this.showValue();
+  }
+
+  /** Show the value of the pixel that is pointed at, in the half of the picture that is not. */
+  showValue() {
+    const { top, height } = this.part();
+    setText(this.value, this.valueText());
+    this.value.toggleAttribute("data-above", this.board.hovered?.row > top + height / 2);
   }
 
   drawPicture(wipe) {

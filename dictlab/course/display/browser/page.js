@@ -20,7 +20,7 @@ function keepKeys(page, signal) {
  * what it read, so it only ever shows a value that the slider really has.
  */
 function takeTyping(page, typed, signal) {
-  let before = null;
+  let [before, replacing] = [null, true]; // what it read, and whether typing takes its place
   const on = (type, action) => {
     const listener = (event) => {
       const slider = event.target.closest("[class*='dictlab-slider-']");
@@ -35,14 +35,30 @@ function takeTyping(page, typed, signal) {
     [box.textContent, before] = [before, null];
     if (keep && text) typed(slider.className.match(/dictlab-slider-(\S+)/)[1], text);
   };
-  on("beforeinput", (_, box) => (before ??= box.textContent));
+  const select = (box) => {
+    replacing = true;
+    getSelection().selectAllChildren(box);
+  };
+  on("focus", (_, box) => select(box));
+  on("mousedown", (event, box) => {
+    if (before !== null) return;
+    event.preventDefault(); // or the click would put the caret in place of the selection
+    box.focus();
+    select(box);
+  });
+  on("beforeinput", (_, box) => {
+    before ??= box.textContent;
+    if (replacing) select(box); // a new reading from the kernel loses the selection
+    replacing = false;
+  });
   on("blur", leave);
   on("focusout", (event) => event.stopPropagation());
   on("keydown", (event, box, slider) => {
+    if (event.key in ARROWS || event.key === "Home" || event.key === "End") replacing = false;
     if (event.key !== "Enter" && event.key !== "Escape") return;
     event.preventDefault();
     leave(event, box, slider, event.key === "Enter");
-    getSelection().selectAllChildren(box);
+    select(box);
   });
 }
 

@@ -1,7 +1,8 @@
 // The close-up's square, a wipe's line and a point. Each is added to a card, and returns
 // `redraw`, and `grab`, which begins a drag on the card's background.
 
-const SMALLEST_LENS = 4; // pixels
+const SMALLEST_LENS = 4; // of the picture's pixels
+const SMALL_LENS = 28; // of the layout's: below this, the corner's grip would cover the square
 
 /** Return the close-up's square on a picture of this shape, as `Picture.part` has it. */
 function lensOn(model, [height, width]) {
@@ -64,6 +65,7 @@ function addLens(card) {
   return {
     redraw() {
       const [{ top, left, width }, [rows, columns]] = [square(), card.data.shape];
+      lens.toggleAttribute("data-small", (width / columns) * card.data.size[0] < SMALL_LENS);
       cover(lens, [left / columns, top / rows, width / columns, width / rows]);
     },
     grab() {
@@ -104,6 +106,7 @@ function addPoint(card, target) {
   const { board } = card;
   const tool = () => board.frame.tools[target];
   const marker = handle("point", `${tool().label}. Arrow keys move it.`);
+  marker.title = tool().label;
   card.stage.append(marker);
   let [held, dragging] = [null, false]; // where the pointer has it, until the kernel has answered
 
@@ -120,7 +123,8 @@ function addPoint(card, target) {
   const drag = (offset) => {
     focus(marker);
     dragging = true;
-    const send = () => held && board.act({ verb: "place", target, ...held });
+    const id = Math.random();
+    const send = () => held && board.act({ verb: "place", target, drag: id, ...held });
     const move = (event) => {
       const { x, y } = card.wholeAt(event);
       held = { x: x + offset.x, y: y + offset.y };
