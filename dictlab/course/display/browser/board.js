@@ -153,10 +153,9 @@ class Board {
   /** Say what the points and brushes read, and what can be dragged. */
   guidance(cards) {
     const tools = Object.values(this.frame.tools);
-    const square = tools.length ? "Drag the square by its rim." : "Drag the square, or its corner.";
     const hints = [
       tools.some(({ kind }) => kind === "point") && "Click or drag to choose.",
-      cards.some((card) => card.lens) && square,
+      cards.some((card) => card.lens) && !tools.length && "Drag the square, or its corner.",
       cards.some((card) => card.images?.length === 2) && "Drag the white line.",
     ];
     const parts = [...tools.map(({ reading }) => reading), hints.filter(Boolean).join(" ")];
